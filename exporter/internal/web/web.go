@@ -1,0 +1,60 @@
+// Package web serves the read-only page, and the same data as JSON and CSV.
+// The URLs and JSON names are public; docs/web.md describes them.
+package web
+
+import (
+	"embed"
+	"net/http"
+
+	"github.com/violation-exporter/violation-exporter/exporter/internal/status"
+)
+
+// Source is the pipeline as the page sees it. It is called concurrently.
+type Source interface {
+	Overview() status.Overview
+	// Violations returns an unsorted copy that the caller may keep.
+	Violations() []status.Row
+	Violation(fingerprint string) (status.Detail, bool)
+	Routes() status.Route
+}
+
+//go:embed assets
+var assets embed.FS
+
+// Tenants write much of what the page shows. Trusted Types make the browser
+// refuse any string as markup, should a script ever try.
+const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; " +
+	"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
+	"require-trusted-types-for 'script'; trusted-types 'none'"
+
+// New returns the handler of the page and its API. It answers requests for
+// localhost, a loopback address or one of allowedHosts, on any port.
+func New(source Source, allowedHosts []string) http.Handler {
+	a := &api{source: source, cache: &cache{load: source.Violations}}
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) {
+		http.ServeFileFS(w, r, assets, "assets/index.html")
+	})
+	mux.HandleFunc("GET /assets/{name}", func(w http.ResponseWriter, r *http.Request) {
+		http.ServeFileFS(w, r, assets, "assets/"+r.PathValue("name"))
+	})
+	mux.HandleFunc("GET /api/v1/overview", a.overview)
+	mux.HandleFunc("GET /api/v1/violations", a.violations)
+	mux.HandleFunc("GET /api/v1/violations.csv", a.download)
+	mux.HandleFunc("GET /api/v1/violations/{fingerprint}", a.violation)
+	mux.HandleFunc("GET /api/v1/routes", a.routes)
+	mux.HandleFunc("GET /api/", a.unknown)
+	return withHeaders(onlyHosts(allowedHosts, mux))
+}
+
+func withHeaders(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		h := w.Header()
+		h.Set("Content-Security-Policy", contentSecurityPolicy)
+		h.Set("Cross-Origin-Resource-Policy", "same-origin")
+		h.Set("X-Content-Type-Options", "nosniff")
+		h.Set("Referrer-Policy", "no-referrer")
+		h.Set("Cache-Control", "no-store")
+		next.ServeHTTP(w, r)
+	})
+}
