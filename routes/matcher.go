@@ -1,0 +1,72 @@
+package routes
+
+import (
+	"errors"
+	"fmt"
+	"regexp/syntax"
+	"strings"
+
+	"github.com/prometheus/alertmanager/matcher/parse"
+	"github.com/prometheus/alertmanager/pkg/labels"
+)
+
+// Matcher is one condition on a Subject. It comes from ParseMatchers.
+type Matcher struct {
+	field field
+	test  *labels.Matcher
+	// needs is what a value must be, or begin with, to match. It is nil where
+	// that is not known.
+	needs *literals
+}
+
+// ParseMatchers reads one or more matchers in Alertmanager's syntax, such as
+// `namespace=~"team-.*", stuck="true"`. An unknown name is an *UnknownError.
+func ParseMatchers(text string) ([]Matcher, error) {
+	parsed, err := parse.Matchers(keepBackslashes(text))
+	if bad, ok := errors.AsType[*syntax.Error](err); ok {
+		expression := strings.TrimSuffix(strings.TrimPrefix(bad.Expr, "^(?:"), ")$")
+		return nil, fmt.Errorf("bad regular expression in %#q: %s: %#q", text, bad.Code, expression)
+	}
+	if err != nil {
+		return nil, fmt.Errorf(`bad matcher %#q (%w); write name="value", with =, !=, =~ or !~ and double quotes`, text, err)
+	}
+	if len(parsed) == 0 {
+		return nil, errors.New(`empty matcher; write name="value"`)
+	}
+	matchers := make([]Matcher, len(parsed))
+	for i, test := range parsed {
+		f, err := parseField(test.Name)
+		if err != nil {
+			return nil, err
+		}
+		matchers[i] = Matcher{field: f, test: test}
+		switch test.Type {
+		case labels.MatchEqual:
+			matchers[i].needs = &literals{texts: []string{test.Value}, whole: true}
+		case labels.MatchRegexp:
+			matchers[i].needs = literalsOf(test.Value)
+		case labels.MatchNotEqual, labels.MatchNotRegexp:
+		}
+	}
+	return matchers, nil
+}
+
+// keepBackslashes escapes each backslash that begins none of \\, \" and \n.
+// Alertmanager reads "\d" and "\b" that way by falling back to its classic
+// parser, which cannot read our dotted names.
+func keepBackslashes(text string) string {
+	return strings.NewReplacer(`\\`, `\\`, `\"`, `\"`, `\n`, `\n`, `\`, `\\`).Replace(text)
+}
+
+// String returns the matcher in a form that ParseMatchers reads.
+func (m Matcher) String() string { return m.test.String() }
+
+// refusing returns the first matcher that s does not satisfy, or nil.
+func refusing(matchers []Matcher, s *Subject) *Matcher {
+	for i := range matchers {
+		if m := &matchers[i]; !m.test.Matches(s.value(m.field)) {
+			return m
+		}
+	}
+	return nil
+}

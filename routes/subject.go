@@ -1,0 +1,190 @@
+package routes
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/violation-exporter/violation-exporter/exporter/violation"
+)
+
+// Subject is all that matchers can see of a violation.
+type Subject struct {
+	Cluster string
+	violation.Identity
+	violation.Facts
+	// User is the latest requester, where the engine gives one.
+	User                 string
+	NamespaceLabels      map[string]string
+	NamespaceAnnotations map[string]string
+	WorkloadLabels       map[string]string
+	PolicyLabels         map[string]string
+	PolicyAnnotations    map[string]string
+}
+
+// Set gives the subject the value that a matcher of this name will see.
+func (s *Subject) Set(name, value string) error {
+	f, err := parseField(name)
+	if err != nil {
+		return err
+	}
+	if known := f.vocabulary(); known != nil && !slices.Contains(known, value) {
+		return &UnknownError{What: "value of " + name, Got: value, Known: known}
+	}
+	switch f.kind {
+	case blocked:
+		s.Blocked = value == "true"
+	case stuck:
+		s.Stuck = value == "true"
+	default:
+		if f.key == "" {
+			*s.text(f.kind) = value
+			break
+		}
+		table := s.table(f.kind)
+		if *table == nil {
+			*table = map[string]string{}
+		}
+		(*table)[f.key] = value
+	}
+	return nil
+}
+
+// UnknownError reports a word that is not one of those known, so that the
+// caller can suggest the nearest.
+type UnknownError struct {
+	What, Got string
+	Known     []string
+}
+
+func (e *UnknownError) Error() string { return fmt.Sprintf("unknown %s %q", e.What, e.Got) }
+
+type fieldKind uint8
+
+// The kinds before user are the core labels. Those after it take a key.
+const (
+	cluster fieldKind = iota
+	namespace
+	workload
+	workloadKind
+	engine
+	policy
+	policyKind
+	rule
+	action
+	blocked
+	stuck
+	severity
+	user
+	namespaceLabel
+	namespaceAnnotation
+	workloadLabel
+	policyLabel
+	policyAnnotation
+)
+
+func kindNames() []string {
+	return []string{
+		"cluster", "namespace", "workload", "workload_kind", "engine", "policy", "policy_kind", "rule",
+		"action", "blocked", "stuck", "severity", "user",
+		"namespace.labels.", "namespace.annotations.", "workload.labels.", "policy.labels.", "policy.annotations.",
+	}
+}
+
+// field is a matcher's name, resolved once so that matching compares no names.
+type field struct {
+	kind fieldKind
+	key  string
+}
+
+func parseField(name string) (field, error) {
+	names := kindNames()
+	for kind := cluster; kind <= policyAnnotation; kind++ {
+		if kind <= user {
+			if name == names[kind] {
+				return field{kind: kind}, nil
+			}
+		} else if key, ok := strings.CutPrefix(name, names[kind]); ok && key != "" {
+			return field{kind, key}, nil
+		}
+	}
+	key := "KEY"
+	if parts := strings.SplitN(name, ".", 3); len(parts) == 3 && parts[2] != "" {
+		key = parts[2]
+	}
+	for kind := namespaceLabel; kind <= policyAnnotation; kind++ {
+		names[kind] += key
+	}
+	return field{}, &UnknownError{What: "matcher name", Got: name, Known: names}
+}
+
+// vocabulary returns every value that the field can have, or nil for free text.
+func (f field) vocabulary() []string {
+	switch f.kind {
+	case action:
+		return []string{string(violation.DryRun), string(violation.Audit), string(violation.Warn), string(violation.Deny)}
+	case severity:
+		return []string{string(violation.Info), string(violation.Warning), string(violation.Critical)}
+	case blocked, stuck:
+		return []string{"true", "false"}
+	default:
+		return nil
+	}
+}
+
+// value is empty for a label that is missing, as in Alertmanager.
+func (s *Subject) value(f field) string {
+	switch {
+	case f.key != "":
+		return (*s.table(f.kind))[f.key]
+	case f.kind == blocked:
+		return strconv.FormatBool(s.Blocked)
+	case f.kind == stuck:
+		return strconv.FormatBool(s.Stuck)
+	default:
+		return *s.text(f.kind)
+	}
+}
+
+func (s *Subject) text(kind fieldKind) *string {
+	switch kind {
+	case cluster:
+		return &s.Cluster
+	case namespace:
+		return &s.Namespace
+	case workload:
+		return &s.Workload.Name
+	case workloadKind:
+		return &s.Workload.Kind
+	case engine:
+		return &s.Engine
+	case policy:
+		return &s.Policy
+	case policyKind:
+		return &s.PolicyKind
+	case rule:
+		return &s.Rule
+	case action:
+		return (*string)(&s.Action)
+	case severity:
+		return (*string)(&s.Severity)
+	default:
+		return &s.User
+	}
+}
+
+func (s *Subject) table(kind fieldKind) *map[string]string {
+	switch kind {
+	case namespaceLabel:
+		return &s.NamespaceLabels
+	case namespaceAnnotation:
+		return &s.NamespaceAnnotations
+	case workloadLabel:
+		return &s.WorkloadLabels
+	case policyLabel:
+		return &s.PolicyLabels
+	default:
+		return &s.PolicyAnnotations
+	}
+}
