@@ -1,7 +1,6 @@
 package routes
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -50,15 +49,6 @@ func (s *Subject) Set(name, value string) error {
 	}
 	return nil
 }
-
-// UnknownError reports a word that is not one of those known, so that the
-// caller can suggest the nearest.
-type UnknownError struct {
-	What, Got string
-	Known     []string
-}
-
-func (e *UnknownError) Error() string { return fmt.Sprintf("unknown %s %q", e.What, e.Got) }
 
 type fieldKind uint8
 

@@ -1,0 +1,145 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/violation-exporter/violation-exporter/config/internal/strict"
+	"github.com/violation-exporter/violation-exporter/routes"
+	"github.com/violation-exporter/violation-exporter/sinks"
+)
+
+const (
+	maxRoutes = 20_000
+	maxLevels = 32
+	// maxLabels bounds a route's labels, its inherited ones included.
+	maxLabels = 64
+)
+
+// ancestry is what a route's checks need to know of the routes above it.
+type ancestry struct {
+	level       int
+	hasReceiver bool
+	labels      []string
+}
+
+func (b *builder) rootRoute(r *route, at *strict.Place) routes.Spec {
+	if len(r.Matchers) > 0 {
+		at.At("matchers").Errorf("the root route takes every violation, so it has no matchers; put them on an item of routes")
+	}
+	if r.Continue {
+		at.At("continue").Errorf("the root route has no sibling to continue to")
+	}
+	if !at.Has("receiver") && r.Drop == nil {
+		at.Errorf("the root route needs a receiver, or drop: true, for what no other route takes")
+	}
+	return b.route("route", r, at, ancestry{level: 1})
+}
+
+func (b *builder) route(id string, r *route, at *strict.Place, above ancestry) routes.Spec {
+	if len(b.places) > maxRoutes {
+		return routes.Spec{}
+	}
+	if b.places[id] = at; len(b.places) > maxRoutes {
+		at.Errorf("there are more than %d routes; one receiver with channel_from or topic_from can serve many teams", maxRoutes)
+	}
+	if above.level > maxLevels {
+		at.Errorf("routes are nested more than %d levels deep", maxLevels)
+		return routes.Spec{}
+	}
+	checkName("a route's name", r.Name, at.At("name"))
+	if at.Has("receiver") {
+		b.receiverNames.use(r.Receiver, at.At("receiver"))
+		above.hasReceiver = true
+	}
+	switch {
+	case r.Drop == nil:
+	case *r.Drop && r.Receiver != "":
+		at.At("drop").Errorf("a route either drops or has a receiver, not both")
+	case !*r.Drop && !above.hasReceiver:
+		at.At("drop").Errorf("this route does not drop, and neither it nor a route above it has a receiver")
+	}
+	if r.MinCount != nil && *r.MinCount < 0 {
+		at.At("min_count").Errorf("min_count must not be negative")
+	}
+	spec := routes.Spec{
+		Name:                r.Name,
+		Matchers:            b.matchers(r.Matchers, at),
+		Continue:            r.Continue,
+		Receiver:            r.Receiver,
+		Drop:                r.Drop,
+		SendResolved:        r.SendResolved,
+		RepeatInterval:      (*time.Duration)(r.RepeatInterval),
+		For:                 r.For,
+		MinCount:            r.MinCount,
+		ActiveTimeIntervals: b.useIntervals(r.ActiveTimeIntervals, at, "active_time_intervals"),
+		MuteTimeIntervals:   b.useIntervals(r.MuteTimeIntervals, at, "mute_time_intervals"),
+		Labels:              above.addLabels(r.Labels, at.At("labels")),
+	}
+	above.level++
+	for i := range r.Routes {
+		spec.Routes = append(spec.Routes, b.route(fmt.Sprintf("%s.routes[%d]", id, i), &r.Routes[i], at.Item("routes", i), above))
+	}
+	return spec
+}
+
+func (b *builder) matchers(texts []string, owner *strict.Place) []routes.Matcher {
+	var all []routes.Matcher
+	for i, text := range texts {
+		matchers := b.parsed[text]
+		if matchers == nil {
+			var err error
+			if matchers, err = routes.ParseMatchers(text); err != nil {
+				owner.Item("matchers", i).Errorf("%v", err)
+			}
+			b.parsed[text] = matchers
+		}
+		all = append(all, matchers...)
+	}
+	return all
+}
+
+func (a *ancestry) addLabels(written map[string]label, at *strict.Place) map[string]routes.Label {
+	if len(written) == 0 {
+		return nil
+	}
+	labels := map[string]routes.Label{}
+	a.labels = slices.Clone(a.labels)
+	for name, l := range written {
+		labels[name] = l.build(name, at.At(name))
+		if len(a.labels) <= maxLabels && !slices.Contains(a.labels, name) {
+			a.labels = append(a.labels, name)
+		}
+	}
+	if len(a.labels) > maxLabels {
+		at.Errorf("a route has at most %d labels, its inherited ones included", maxLabels)
+	}
+	return labels
+}
+
+func (l label) build(name string, at *strict.Place) routes.Label {
+	built := routes.Label{Key: l.Key, Value: cmp.Or(l.Value, l.Fallback)}
+	if err := built.Validate(name); err != nil {
+		at.Errorf("%v", err)
+	}
+	switch {
+	case l.Key == "" && (l.Allow != "" || l.Fallback != ""):
+		at.Errorf("label %q needs key: the namespace's annotation or label that holds the value", name)
+	case l.Key != "" && l.Value != "":
+		at.At("value").Errorf("label %q has both value and key; for a default, write fallback", name)
+	case l.Key != "":
+		// Unlike a channel, a label can do without a fallback.
+		problems := sinks.Lookup{Key: l.Key, Allow: l.Allow, Fallback: "none"}.Validate()
+		for _, problem := range problems {
+			at.At(problem.Path...).Errorf("label %q: %s", name, problem.Message)
+		}
+		var err error
+		if built.Allow, err = regexp.Compile("^(?:" + l.Allow + ")$"); err != nil && len(problems) == 0 {
+			at.At("allow").Errorf("label %q: %v", name, err)
+		}
+	}
+	return built
+}
