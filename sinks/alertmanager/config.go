@@ -5,6 +5,7 @@ package alertmanager
 import (
 	"cmp"
 	"maps"
+	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
@@ -22,7 +23,7 @@ import (
 // Config is the settings of an Alertmanager receiver.
 type Config struct {
 	URLs            []string          `mapstructure:"urls" doc:"The base URL of every replica, not that of a load balancer."`
-	RefreshInterval time.Duration     `mapstructure:"refresh_interval" doc:"How often firing alerts are sent again, each time valid for four intervals; 1m by default."`
+	RefreshInterval time.Duration     `mapstructure:"refresh_interval" doc:"How often firing alerts are sent again, each time valid for ten minutes or four intervals, whichever is longer; 1m by default."`
 	Annotations     map[string]string `mapstructure:"annotations" doc:"Go templates that add annotations or replace the built-in ones; an empty one removes it."`
 	GeneratorURL    string            `mapstructure:"generator_url" doc:"The address that an alert links to as its source."`
 	MaxBatch        int               `mapstructure:"max_batch" doc:"The most violations in one request; 256 by default."`
@@ -45,10 +46,10 @@ func (c *Config) Validate() []sinks.Problem {
 		path := []string{"urls", strconv.Itoa(i)}
 		if address, err := endpoint(raw); err != nil {
 			p.AddAt(path, "%v", err)
-		} else if seen[address] {
+		} else if seen[address.String()] {
 			p.AddAt(path, "this replica is listed twice")
 		} else {
-			seen[address] = true
+			seen[address.String()] = true
 		}
 	}
 	if c.RefreshInterval != 0 && c.RefreshInterval < 100*time.Millisecond {
@@ -84,14 +85,20 @@ func (c *Config) Traits() sinks.Traits {
 	}
 }
 
+// validity is how long a firing alert lasts without a refresh. It outlasts a
+// failover, a restart or a short outage however short the interval is.
+func (c *Config) validity() time.Duration {
+	return max(4*c.Traits().Refresh, 10*time.Minute)
+}
+
 // endpoint returns where a replica takes alerts, given its base URL or that
 // very address.
-func endpoint(base string) (string, error) {
+func endpoint(base string) (*url.URL, error) {
 	const api = "/api/v2/alerts"
 	u, err := httpclient.ParseURL(base)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	u.Path, u.RawPath = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), api)+api, ""
-	return u.String(), nil
+	return u, nil
 }

@@ -1,22 +1,176 @@
 package redact
 
 import (
-	"errors"
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"hash"
+	"regexp"
+	"strings"
 
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
 	"github.com/violation-exporter/violation-exporter/sinks"
 )
 
-// Redactor hides what its Config names.
-type Redactor struct{}
-
-// New returns a Redactor. It reads no file.
-func New(Config) (*Redactor, error) { return nil, errors.ErrUnsupported }
-
-// Apply returns a redacted copy of n.
-func (r *Redactor) Apply(violation.Notification) (violation.Notification, error) {
-	return violation.Notification{}, errors.ErrUnsupported
+// Redactor hides what its Config names. It is safe for concurrent use.
+type Redactor struct {
+	key           sinks.Secret
+	keyFile       string
+	images, users bool
+	patterns      []*regexp.Regexp
 }
 
-// Wrap returns a sink that redacts what it passes to next.
-func Wrap(sinks.Sink, *Redactor) sinks.Sink { return nil }
+// New returns a Redactor. It reads no file.
+func New(c Config) (*Redactor, error) {
+	if problems := c.Validate(); len(problems) > 0 {
+		return nil, fmt.Errorf("redact: %s", problems[0].Message)
+	}
+	r := &Redactor{key: c.Key, keyFile: c.KeyFile, images: enabled(c.Images), users: enabled(c.Users)}
+	for _, pattern := range c.Patterns {
+		r.patterns = append(r.patterns, regexp.MustCompile(pattern))
+	}
+	return r, nil
+}
+
+// Apply returns a redacted copy of n. If the key cannot be read, it returns an
+// error and nothing of n.
+func (r *Redactor) Apply(n violation.Notification) (violation.Notification, error) {
+	p, err := r.begin()
+	if err != nil {
+		return violation.Notification{}, err
+	}
+	return p.notification(n), nil
+}
+
+// Wrap returns a sink that redacts what it passes to next. While the key cannot
+// be read, it passes nothing.
+func Wrap(next sinks.Sink, r *Redactor) sinks.Sink { return wrapped{next, r} }
+
+type wrapped struct {
+	sinks.Sink
+	redactor *Redactor
+}
+
+func (w wrapped) Send(ctx context.Context, target string, batch []sinks.Message) []sinks.Result {
+	p, err := w.redactor.begin()
+	if err != nil {
+		return sinks.All(len(batch), err)
+	}
+	return w.Sink.Send(ctx, target, each(batch, func(m sinks.Message) sinks.Message {
+		m.Notification = p.notification(m.Notification)
+		m.Peers = each(m.Peers, p.notification)
+		if m.Heard != nil {
+			m.Heard = &sinks.Heard{Facts: m.Heard.Facts, Labels: p.labels(m.Heard.Labels)}
+		}
+		return m
+	}))
+}
+
+// pass is a Redactor at work, with one reading of the key.
+type pass struct {
+	*Redactor
+	mac hash.Hash
+}
+
+func (r *Redactor) begin() (pass, error) {
+	key, err := r.key.Or(r.keyFile)
+	if err == nil && len(key) < minKey {
+		err = fmt.Errorf("the key in %s has fewer than %d bytes", r.keyFile, minKey)
+	}
+	if err != nil {
+		return pass{}, &sinks.Error{Class: sinks.NeedsPerson, Err: fmt.Errorf("redact: %w", err)}
+	}
+	return pass{r, hmac.New(sha256.New, []byte(key))}, nil
+}
+
+// sum returns the first size bytes of the keyed hash, in hex.
+func (p pass) sum(value string, size int) string {
+	p.mac.Reset()
+	p.mac.Write([]byte(value))
+	return hex.EncodeToString(p.mac.Sum(nil)[:size])
+}
+
+func (p pass) hide(kind, value string) string { return kind + "-" + p.sum(value, 8) }
+
+func (p pass) notification(n violation.Notification) violation.Notification {
+	// The names and labels make an alert's identity, so their redaction must not
+	// depend on who the requesters happen to be at the moment.
+	identity, cluster := n.Identity, n.Cluster
+	for _, field := range []*string{&n.Receiver, &n.Cluster, &n.Namespace, &n.Workload.Kind, &n.Workload.Name, &n.Engine, &n.Policy, &n.PolicyKind, &n.Rule} {
+		*field = p.text(*field, nil)
+	}
+	n.Labels = p.labels(n.Labels)
+	if n.Identity != identity || n.Cluster != cluster {
+		// These are unkeyed hashes of the names, against which a guess could be tested.
+		n.Fingerprint, n.Episode, n.ID = p.sum(n.Fingerprint, 16), p.sum(n.Episode, 16), p.sum(n.ID, 16)
+	}
+
+	requesters := n.Users
+	n.Messages = each(n.Messages, func(message string) string { return p.text(message, requesters) })
+	n.Objects = each(n.Objects, func(ref violation.Ref) violation.Ref {
+		return violation.Ref{Kind: p.text(ref.Kind, nil), Name: p.text(ref.Name, requesters)}
+	})
+	n.Users = each(n.Users, func(user string) string {
+		if p.users {
+			return p.hide(kindUser, user)
+		}
+		return p.text(user, nil)
+	})
+	if p.text(n.Runbook, requesters) != n.Runbook {
+		// With a part hidden it would lead nowhere, or to a stranger's host.
+		n.Runbook = ""
+	}
+	return n
+}
+
+func (p pass) labels(labels map[string]string) map[string]string {
+	if labels == nil {
+		return nil
+	}
+	hidden := make(map[string]string, len(labels))
+	for name, value := range labels {
+		hidden[name] = p.text(value, nil)
+	}
+	return hidden
+}
+
+// text finds everything in the original before it replaces anything, so that no
+// rule sees another's output or spoils another's match.
+func (p pass) text(s string, requesters []string) string {
+	var found spans
+	if p.users {
+		found.addUsers(s, requesters)
+	}
+	if p.images {
+		found.addImages(s)
+	}
+	for _, pattern := range p.patterns {
+		found.addMatches(kindPattern, pattern, s)
+	}
+	if len(found) == 0 {
+		return s
+	}
+	var out strings.Builder
+	written := 0
+	for _, part := range found.merged().without(digest.FindAllStringIndex(s, -1)) {
+		out.WriteString(s[written:part.from])
+		out.WriteString(p.hide(part.kind, s[part.from:part.to]))
+		written = part.to
+	}
+	out.WriteString(s[written:])
+	return out.String()
+}
+
+// each returns a new list, since those of a message are shared.
+func each[T any](list []T, change func(T) T) []T {
+	if list == nil {
+		return nil
+	}
+	changed := make([]T, len(list))
+	for i, item := range list {
+		changed[i] = change(item)
+	}
+	return changed
+}

@@ -2,7 +2,6 @@
 package stdout
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -42,7 +41,7 @@ type sink struct {
 	text bool
 	// While writing is set, a Write that outlived its Send owns buf, and will
 	// report on written. So a blocked pipe costs one goroutine, not one a retry.
-	buf     bytes.Buffer
+	buf     []byte
 	writing bool
 	written chan error
 }
@@ -58,17 +57,17 @@ func (s *sink) Send(ctx context.Context, _ string, batch []sinks.Message) []sink
 		return sinks.All(len(batch), err)
 	}
 	results := make([]sinks.Result, len(batch))
-	s.buf.Reset()
+	s.buf = s.buf[:0]
 	for i := range batch {
 		if s.text {
-			s.buf.Write(appendText(s.buf.AvailableBuffer(), &batch[i].Notification))
-		} else {
-			results[i].Err = record.Append(&s.buf, &batch[i].Notification)
+			s.buf = appendText(s.buf, &batch[i].Notification)
+		} else if s.buf, results[i].Err = record.AppendJSON(s.buf, &batch[i].Notification); results[i].Err == nil {
+			s.buf = append(s.buf, '\n')
 		}
 	}
 	s.writing = true
 	go func() {
-		_, err := s.out.Write(s.buf.Bytes())
+		_, err := s.out.Write(s.buf)
 		s.written <- err
 	}()
 	if err := s.wait(ctx); err != nil {

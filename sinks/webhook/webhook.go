@@ -2,7 +2,6 @@
 package webhook
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"time"
@@ -59,15 +58,16 @@ func (s *sink) Send(ctx context.Context, _ string, batch []sinks.Message) []sink
 		return sinks.All(len(batch), err)
 	}
 	return bisect.Send(batch, func(part []sinks.Message) error {
-		body := bytes.NewBufferString("[")
+		body := append(make([]byte, 0, 1024*len(part)), '[')
 		for i := range part {
-			if err := record.Append(body, &part[i].Notification); err != nil {
+			var err error
+			if body, err = record.AppendJSON(body, &part[i].Notification); err != nil {
 				return err
 			}
-			body.Bytes()[body.Len()-1] = ','
+			body = append(body, ',')
 		}
-		body.Bytes()[body.Len()-1] = ']'
-		return s.client.Post(ctx, url, body.Bytes())
+		body[len(body)-1] = ']'
+		return s.client.Post(ctx, url, body)
 	})
 }
 

@@ -1,25 +1,7 @@
 // Package record writes a notification as the JSON record and as a sentence.
 package record
 
-import (
-	"bytes"
-	"encoding/json"
-	"fmt"
-
-	"github.com/violation-exporter/violation-exporter/exporter/violation"
-	"github.com/violation-exporter/violation-exporter/sinks"
-)
-
-// Append writes the record of n and a newline to buf. On failure, which is a
-// BadMessage, it writes nothing.
-func Append(buf *bytes.Buffer, n *violation.Notification) error {
-	encoder := json.NewEncoder(buf)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(n); err != nil {
-		return &sinks.Error{Class: sinks.BadMessage, Err: fmt.Errorf("encode record: %w", err)}
-	}
-	return nil
-}
+import "github.com/violation-exporter/violation-exporter/exporter/violation"
 
 // Summary says in one sentence which workload breaks which policy, where, and
 // with what effect.

@@ -51,3 +51,18 @@ func AppendLine(line []byte, s string) []byte {
 
 // Line is AppendLine for one string.
 func Line(s string) string { return string(AppendLine(nil, s)) }
+
+// Lines is Line for text that may keep its line breaks and tabs.
+func Lines(s string) string {
+	if !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return s
+	}
+	out := make([]byte, 0, len(s))
+	for s = strings.ReplaceAll(s, "\r\n", "\n"); ; {
+		at := strings.IndexAny(s, "\n\t")
+		if at < 0 {
+			return string(AppendLine(out, s))
+		}
+		out, s = append(AppendLine(out, s[:at]), s[at]), s[at+1:]
+	}
+}

@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"testing"
 	"time"
 
 	"github.com/violation-exporter/violation-exporter/test/internal/proc"
@@ -34,13 +33,13 @@ type Alert struct {
 }
 
 // Start runs an Alertmanager that notifies nobody, and waits until it is ready.
-func Start(tb testing.TB) *Server {
+func Start(tb proc.T) *Server {
 	tb.Helper()
 	return StartWithConfig(tb, "route: {receiver: nobody}\nreceivers: [{name: nobody}]\n")
 }
 
 // StartWithConfig is Start with the text of an alertmanager.yml.
-func StartWithConfig(tb testing.TB, config string) *Server {
+func StartWithConfig(tb proc.T, config string) *Server {
 	tb.Helper()
 	address := proc.FreeAddress(tb)
 	s := &Server{URL: "http://" + address, address: address, config: config}
@@ -48,7 +47,7 @@ func StartWithConfig(tb testing.TB, config string) *Server {
 	return s
 }
 
-func (s *Server) start(tb testing.TB) {
+func (s *Server) start(tb proc.T) {
 	tb.Helper()
 	dir := tb.TempDir()
 	file := filepath.Join(dir, "alertmanager.yml")
@@ -68,14 +67,14 @@ func (s *Server) start(tb testing.TB) {
 func (s *Server) Stop() { s.process.Kill() }
 
 // Restart stops the server if it runs, and starts one on the same port that knows no alert.
-func (s *Server) Restart(tb testing.TB) {
+func (s *Server) Restart(tb proc.T) {
 	tb.Helper()
 	s.Stop()
 	s.start(tb)
 }
 
 // Alerts returns the firing alerts. Alertmanager does not list those that have ended.
-func (s *Server) Alerts(tb testing.TB) []Alert {
+func (s *Server) Alerts(tb proc.T) []Alert {
 	tb.Helper()
 	body, err := proc.Get(s.URL + "/api/v2/alerts")
 	if err != nil {

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"sync"
 	"syscall"
-	"testing"
 	"time"
 )
 
@@ -28,7 +27,7 @@ type Process struct {
 }
 
 // Spawn starts cmd. It captures the streams that cmd does not already direct elsewhere.
-func Spawn(tb testing.TB, cmd *exec.Cmd) *Process {
+func Spawn(tb T, cmd *exec.Cmd) *Process {
 	tb.Helper()
 	p := &Process{name: filepath.Base(cmd.Path), cmd: cmd, done: make(chan struct{})}
 	if cmd.Stdout == nil {
@@ -67,7 +66,7 @@ func Spawn(tb testing.TB, cmd *exec.Cmd) *Process {
 }
 
 // Output runs a program to its end and returns its stdout. It fails the test if the program fails.
-func Output(tb testing.TB, program string, args ...string) string {
+func Output(tb T, program string, args ...string) string {
 	tb.Helper()
 	var stderr strings.Builder
 	cmd := exec.CommandContext(tb.Context(), program, args...)
@@ -99,7 +98,7 @@ func (p *Process) Exited() bool {
 }
 
 // Signal sends a signal, such as SIGHUP, SIGSTOP or SIGCONT, and does not wait.
-func (p *Process) Signal(tb testing.TB, signal syscall.Signal) {
+func (p *Process) Signal(tb T, signal syscall.Signal) {
 	tb.Helper()
 	if err := p.cmd.Process.Signal(signal); err != nil {
 		tb.Fatalf("send %v to %s: %v", signal, p.name, err)
@@ -107,7 +106,7 @@ func (p *Process) Signal(tb testing.TB, signal syscall.Signal) {
 }
 
 // Wait waits for the process to end, and returns how it did.
-func (p *Process) Wait(tb testing.TB) *os.ProcessState {
+func (p *Process) Wait(tb T) *os.ProcessState {
 	tb.Helper()
 	select {
 	case <-p.done:
@@ -118,7 +117,7 @@ func (p *Process) Wait(tb testing.TB) *os.ProcessState {
 }
 
 // Stop sends SIGTERM, and fails the test unless the process then exits with 0.
-func (p *Process) Stop(tb testing.TB) {
+func (p *Process) Stop(tb T) {
 	tb.Helper()
 	p.Signal(tb, syscall.SIGTERM)
 	if state := p.Wait(tb); !state.Success() {
@@ -133,7 +132,7 @@ func (p *Process) Kill() {
 }
 
 // Await is Eventually, but fails at once if the process ends.
-func (p *Process) Await(tb testing.TB, check func() error) {
+func (p *Process) Await(tb T, check func() error) {
 	tb.Helper()
 	Eventually(tb, func() error {
 		tb.Helper()

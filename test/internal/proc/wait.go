@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
-	"testing"
 	"time"
 )
 
@@ -14,13 +13,13 @@ import (
 const Patience = 2 * time.Minute
 
 // Eventually polls check until it returns nil, and fails with its last error after Patience.
-func Eventually(tb testing.TB, check func() error) {
+func Eventually(tb T, check func() error) {
 	tb.Helper()
 	Within(tb, Patience, check)
 }
 
 // Within is Eventually with a limit of its own.
-func Within(tb testing.TB, limit time.Duration, check func() error) {
+func Within(tb T, limit time.Duration, check func() error) {
 	tb.Helper()
 	deadline := time.Now().Add(limit)
 	for pause := 10 * time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
@@ -38,7 +37,7 @@ func Within(tb testing.TB, limit time.Duration, check func() error) {
 // FreeAddress returns a loopback host:port that stays this test's until it ends, even while
 // nothing listens there. The port is below the kernel's range for outgoing connections, and
 // other test processes pass it by because this one holds the UDP port of the same number.
-func FreeAddress(tb testing.TB) string {
+func FreeAddress(tb T) string {
 	tb.Helper()
 	var err error
 	for range 200 {

@@ -9,7 +9,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"testing"
+
+	"github.com/violation-exporter/violation-exporter/test/internal/proc"
 )
 
 // Name is a program.
@@ -141,7 +142,7 @@ func named(setting, path string) (string, error) {
 }
 
 // Path returns the path of a program, or fails the test and says how to get it.
-func Path(tb testing.TB, name Name) string {
+func Path(tb proc.T, name Name) string {
 	tb.Helper()
 	path, err := Find(name)
 	if err != nil {
@@ -151,7 +152,7 @@ func Path(tb testing.TB, name Name) string {
 }
 
 // Root returns the root of the checkout, joined with elem.
-func Root(tb testing.TB, elem ...string) string {
+func Root(tb proc.T, elem ...string) string {
 	tb.Helper()
 	root, err := root()
 	if err != nil {

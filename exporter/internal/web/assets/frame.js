@@ -1,0 +1,51 @@
+// What surrounds every view: the header, the notices and the footer.
+
+import { link } from './address.js';
+import { apiURL } from './api.js';
+import { h } from './dom.js';
+import { count, known, moment, shellWord } from './format.js';
+import { troubles } from './health.js';
+
+export function header(overview, path, paused, togglePause) {
+  const tab = (name, ...text) => h('a', { href: link(name), 'aria-current': path.split('/')[0] === name && 'page' }, text);
+  const problems = overview ? troubles(overview) : 0;
+  return h('div.bar',
+    h('div.brand', h('img', { src: 'assets/icon.svg', alt: '', width: 22, height: 22 }), 'violation-exporter',
+      overview?.cluster && h('span.cluster', { title: 'Cluster' }, overview.cluster)),
+    h('nav.tabs', { 'aria-label': 'Views' },
+      tab('violations', 'Violations'),
+      tab('routes', 'Routes'),
+      tab('health', 'Health', problems > 0 && h('span.badge.bad', count(problems, 'problem')))),
+    overview && h('div.mode', overview.mode === 'replay'
+      ? h('span.muted', 'Replay', known(overview.now) && `, as of ${moment(overview.now)}`)
+      : [
+        h('span.state', { class: !paused && overview.mode === 'leading' && 'good' }, paused ? 'paused' : overview.mode),
+        h('button.button', { type: 'button', onclick: togglePause }, paused ? 'Resume updates' : 'Pause updates'),
+      ]));
+}
+
+const notice = (tone, title, ...text) => h('p.notice', { class: tone }, h('strong', title), ' ', text);
+
+export function notices(overview, failure, retry) {
+  if (failure) {
+    return notice('bad', 'Cannot reach the exporter.', `${failure.message}. `,
+      overview && `What you see is from ${moment(overview.now)}. `,
+      h('button.button', { type: 'button', onclick: retry }, 'Try again'));
+  }
+  if (!overview) return null;
+  const { mode, leader } = overview;
+  return [
+    mode === 'standby' && notice('info', 'This replica is standing by.', leader
+      ? ['Pod ', h('strong', leader), ' leads. To see its page, run this in the exporter’s namespace: ',
+        h('code.command', `kubectl port-forward ${shellWord(`pod/${leader}`)} 8081`)]
+      : 'No Pod holds the Lease at the moment.'),
+    mode === 'starting' && notice('warn', 'Starting.', 'The exporter is still reading the cluster, so the list may be incomplete.'),
+    overview.config_error && notice('bad', 'The new config was refused.', 'The last good one is still running.', h('code.error', overview.config_error)),
+    overview.state_error && notice('bad', 'The state cannot be loaded or saved.', h('code.error', overview.state_error)),
+  ];
+}
+
+export const footer = ({ version }) => [
+  h('span', `violation-exporter ${version}`),
+  h('span', 'JSON: ', ['violations', 'routes', 'overview'].map((name, i) => [i > 0 && ', ', h('a', { href: apiURL(name) }, name)])),
+];

@@ -1,0 +1,81 @@
+// Pieces that several views share.
+
+import { adjust, changed } from './address.js';
+import { h } from './dom.js';
+import { number } from './format.js';
+
+const tones = {
+  critical: 'bad', stuck: 'bad', failed: 'bad', failing: 'bad', forbidden: 'bad',
+  warning: 'warn', blocked: 'warn', waiting: 'warn', starting: 'warn', live: 'warn',
+  info: 'info',
+  fixed: 'good', delivered: 'good', healthy: 'good', watching: 'good',
+};
+
+export const meanings = {
+  stuck: 'The policy is refusing a controller’s Pods, so a rollout or a job cannot go on.',
+  blocked: 'The policy refused a request.',
+  deny: 'The policy refuses requests like this one.',
+  warn: 'The policy admits requests like this one, with a warning.',
+  audit: 'The policy only reports.',
+  dryrun: 'The policy is on trial, and only reports.',
+  fixed: 'Evidence shows the workload clean.',
+  exempted: 'The policy no longer applies to the workload.',
+  deleted: 'The workload, its namespace or the policy is gone.',
+  expired: 'There has been no evidence either way for too long.',
+};
+
+export const badge = (word) => h('span.badge', { class: tones[word], title: meanings[word] }, word);
+
+// state is a word behind a coloured dot.
+export const state = (word) => h('span.state', { class: tones[word] }, word);
+
+export const standing = (v) => (v.status === 'firing' ? state(v.severity) : state(v.reason || 'ended'));
+
+export const effects = (v) => h('span.badges', v.stuck ? badge('stuck') : v.blocked && badge('blocked'), badge(v.action));
+
+export const matchers = (list) => list.map((matcher) => [h('code.matcher', matcher), ' ']);
+
+export const destination = ({ drop, receiver }) => (drop ? badge('dropped') : h('strong', receiver));
+
+export const card = (title, ...content) => h('section.card', h('h2', title), content);
+
+export const empty = (title, ...content) => h('div.empty', h('h2', title), content.map((line) => line && h('p', line)));
+
+// table takes columns as [heading, class].
+export const table = (name, columns, ...bodies) =>
+  h('table', { class: name },
+    h('thead', h('tr', columns.map(([heading, kind]) => h('th', { scope: 'col', class: kind }, heading)))),
+    bodies);
+
+// grid is a table whose rows become labelled lists on a narrow screen.
+export const grid = (name, columns, rows) =>
+  table(`grid ${name}`, columns, h('tbody', rows.map((cells) =>
+    h('tr', cells.map((cell, i) => h('td', { class: columns[i][1], 'data-label': columns[i][0] }, h('div', cell)))))));
+
+let typing;
+addEventListener('hashchange', () => clearTimeout(typing));
+
+export const searchBox = (params, label) =>
+  h('input', {
+    type: 'search', name: 'q', value: params.get('q'), placeholder: label, 'aria-label': label,
+    'aria-keyshortcuts': '/', autocomplete: 'off', spellcheck: 'false',
+    oninput({ target }) {
+      clearTimeout(typing);
+      typing = setTimeout(() => adjust({ q: target.value.trim() || null }, true), 150);
+    },
+  });
+
+export const toolbar = (...controls) => h('form.toolbar', { role: 'search', onsubmit: (e) => e.preventDefault() }, controls);
+
+export function pager(offset, limit, total) {
+  if (total <= limit && offset === 0) return null;
+  const step = (text, to, possible) =>
+    h('a.button', possible ? { href: changed({ offset: to || null }) } : { role: 'link', 'aria-disabled': 'true' }, text);
+  const more = offset + limit < total;
+  return h('nav.pager', { 'aria-label': 'Pages' },
+    h('span.muted', `${number(offset + 1)}–${number(Math.min(offset + limit, total))} of ${number(total)}`),
+    step('First', 0, offset > 0),
+    step('Previous', Math.max(0, offset - limit), offset > 0),
+    step('Next', offset + limit, more),
+    step('Last', Math.floor((total - 1) / limit) * limit, more));
+}

@@ -1,0 +1,214 @@
+package alertmanager
+
+import (
+	"context"
+	"log/slog"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/violation-exporter/violation-exporter/sinks"
+	"github.com/violation-exporter/violation-exporter/sinks/internal/bisect"
+	"github.com/violation-exporter/violation-exporter/sinks/internal/httpclient"
+)
+
+// The pauses between attempts to catch a replica up.
+const (
+	minPause = 250 * time.Millisecond
+	maxPause = 15 * time.Second
+)
+
+// job is one Send, as offered to every replica.
+type job struct {
+	// ctx ends if the Send gives up. It outlives one that was acknowledged.
+	ctx context.Context
+	// messages holds the alerts of each message, which travel together.
+	messages [][]*alert
+	// answers has room for every replica's.
+	answers chan answer
+}
+
+type answer struct {
+	job     *job
+	results []sinks.Result
+	// proven says that the replica has taken alerts before, so that its refusal
+	// is about the message and not about the URL.
+	proven bool
+}
+
+// replica feeds one Alertmanager, one request at a time so that an ending never
+// overtakes its alert.
+type replica struct {
+	address string
+	client  *httpclient.Client
+	traits  sinks.Traits
+	now     func() time.Time
+	log     *slog.Logger
+	wake    chan struct{}
+
+	// These belong to run.
+	proven bool
+	pause  time.Duration
+
+	mu      sync.Mutex
+	offered *job
+	last    answer
+	missed  backlog
+	// overflowed is set from the first alert dropped until the backlog is empty.
+	overflowed bool
+}
+
+func (r *replica) offer(j *job) {
+	r.mu.Lock()
+	r.offered = j
+	r.mu.Unlock()
+	r.nudge()
+}
+
+func (r *replica) nudge() {
+	select {
+	case r.wake <- struct{}{}:
+	default:
+	}
+}
+
+// conclude takes back j, and keeps what was acknowledged of it until this
+// replica has it too. The rest is for the caller of Send to try again.
+func (r *replica) conclude(j *job, results []sinks.Result) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.offered = nil
+	dropped := 0
+	for i, alerts := range j.messages {
+		if results[i].Err != nil || (r.last.job == j && settled(r.last.results[i].Err)) {
+			continue
+		}
+		for _, a := range alerts {
+			dropped += r.missed.add(a)
+		}
+	}
+	if dropped > 0 && !r.overflowed {
+		r.overflowed = true
+		r.log.Warn("an Alertmanager replica is too far behind; the oldest alerts for it wait for the next refresh, and the oldest endings lapse")
+	}
+	if len(r.missed.byKey) > 0 {
+		r.nudge()
+	}
+}
+
+// settled reports whether sending again would change nothing.
+func settled(err error) bool {
+	class, _ := sinks.Classify(err)
+	return err == nil || class == sinks.BadMessage
+}
+
+// run works until ctx ends, or until closing is closed and nothing is left that
+// the replica seems able to take.
+func (r *replica) run(ctx context.Context, closing <-chan struct{}) {
+	// paused is nil while the backlog may be sent. A Send never waits for it.
+	var paused <-chan time.Time
+	for closed := false; ctx.Err() == nil; {
+		j := r.next(ctx, paused == nil)
+		if j == nil && closed {
+			return
+		}
+		if j == nil {
+			select {
+			case <-r.wake:
+			case <-paused:
+				paused = nil
+			case <-closing:
+				closed = true
+			}
+			continue
+		}
+		paused = nil
+		if wait := r.backOff(j.ctx, r.post(j)); wait > 0 {
+			paused = time.After(wait)
+		}
+	}
+}
+
+// next returns the Send that is waiting, or else a part of the backlog.
+func (r *replica) next(ctx context.Context, catchUp bool) *job {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if j := r.offered; j != nil || !catchUp {
+		r.offered = nil
+		return j
+	}
+	alerts := r.missed.oldest(r.traits.MaxBatch, r.now())
+	if len(alerts) == 0 {
+		r.overflowed = false
+		return nil
+	}
+	j := &job{ctx: ctx, answers: make(chan answer, 1)}
+	for i := range alerts {
+		j.messages = append(j.messages, alerts[i:i+1])
+	}
+	return j
+}
+
+// post carries out j, and returns the failure of the replica, if any.
+func (r *replica) post(j *job) (failure error) {
+	ctx, cancel := context.WithTimeout(j.ctx, r.traits.Timeout)
+	defer cancel()
+	results := bisect.Send(j.messages, func(part [][]*alert) error {
+		return r.client.Post(ctx, r.address, body(part))
+	})
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for i, result := range results {
+		r.proven = r.proven || result.Err == nil
+		if !settled(result.Err) {
+			failure = result.Err
+			continue
+		}
+		for _, a := range j.messages[i] {
+			r.missed.remove(a)
+		}
+	}
+	r.last = answer{job: j, results: results, proven: r.proven}
+	j.answers <- r.last
+	return failure
+}
+
+// backOff returns how long to leave the backlog alone. It logs each change of
+// health, since delivery hears nothing of one replica while another answers.
+func (r *replica) backOff(ctx context.Context, failure error) time.Duration {
+	if failure == nil {
+		if r.pause > 0 {
+			r.log.Info("an Alertmanager replica is back")
+		}
+		r.pause = 0
+		return 0
+	}
+	if ctx.Err() != nil {
+		return minPause
+	}
+	if r.pause == 0 {
+		r.log.Warn("an Alertmanager replica is failing", "error", failure)
+	}
+	r.pause = min(max(2*r.pause, minPause), maxPause)
+	_, asked := sinks.Classify(failure)
+	return max(asked, r.pause/2+rand.N(r.pause/2))
+}
+
+func body(messages [][]*alert) []byte {
+	size := len("[]")
+	for _, alerts := range messages {
+		for _, a := range alerts {
+			size += len(a.json) + len(",")
+		}
+	}
+	out := append(make([]byte, 0, size), '[')
+	for _, alerts := range messages {
+		for _, a := range alerts {
+			if len(out) > 1 {
+				out = append(out, ',')
+			}
+			out = append(out, a.json...)
+		}
+	}
+	return append(out, ']')
+}
