@@ -1,17 +1,11 @@
 package alertmanager
 
 import (
-	"encoding/json"
-	"fmt"
 	"log/slog"
 	"maps"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/go-openapi/strfmt"
-	"github.com/prometheus/alertmanager/api/v2/models"
-	"github.com/prometheus/common/model"
 
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
 	"github.com/violation-exporter/violation-exporter/sinks"
@@ -30,9 +24,10 @@ const (
 
 // alert is one label set's state, encoded once for all replicas.
 type alert struct {
-	key   alertKey
+	json string
+	// key is the start of json, which holds the labels.
+	key   string
 	ended bool
-	json  []byte
 	// order is the number of the Send that made it.
 	order uint64
 	// lapses is when it stops being worth sending: by then Alertmanager has
@@ -40,28 +35,25 @@ type alert struct {
 	lapses time.Time
 }
 
-type alertKey struct {
-	fingerprint string
-	labels      uint64
-}
-
-// postable sheds the model's MarshalJSON, which encodes each alert in parts and
-// joins them, at several times the cost.
-type postable models.PostableAlert
-
+// encoder writes the API's postableAlert. Alertmanager's own model would link
+// an OpenAPI toolchain into the binary for these five fields.
 type encoder struct {
-	generator strfmt.URI
+	generator string
 	validity  time.Duration
 	templates map[string]*tmpl.Template[violation.Notification]
 	log       *slog.Logger
 	// reported names the templates whose failure has been logged.
 	reported map[string]bool
+
+	// These are reused from one alert to the next.
+	buf   []byte
+	table map[string]string
 }
 
 func newEncoder(c *Config, log *slog.Logger) (*encoder, error) {
 	e := &encoder{
-		generator: strfmt.URI(c.GeneratorURL), validity: c.validity(), log: log,
-		templates: map[string]*tmpl.Template[violation.Notification]{}, reported: map[string]bool{},
+		generator: strings.TrimSpace(c.GeneratorURL), validity: c.validity(), log: log,
+		templates: map[string]*tmpl.Template[violation.Notification]{}, reported: map[string]bool{}, table: map[string]string{},
 	}
 	for name, source := range c.Annotations {
 		var err error
@@ -73,58 +65,63 @@ func newEncoder(c *Config, log *slog.Logger) (*encoder, error) {
 }
 
 // encode returns the alert of m, after the ending of the label set that it replaces.
-func (e *encoder) encode(m *sinks.Message, now time.Time, order uint64) ([]*alert, error) {
-	var alerts []*alert
-	add := func(n *violation.Notification, labels models.LabelSet) error {
-		a := &alert{
-			key: alertKey{n.Fingerprint, model.LabelsToSignature(labels)}, ended: n.Status == violation.Resolved,
-			order: order, lapses: now.Add(e.validity),
-		}
-		starts, ends := earliest(now, n.FirstSeen), a.lapses
-		if a.ended {
-			ends = earliest(now.Add(-skew), n.ResolvedAt)
-			starts = earliest(ends, starts)
-		}
-		var err error
-		a.json, err = json.Marshal(&postable{
-			Alert:       models.Alert{Labels: labels, GeneratorURL: e.generator},
-			Annotations: e.annotations(n),
-			StartsAt:    strfmt.DateTime(starts.UTC()), EndsAt: strfmt.DateTime(ends.UTC()),
-		})
-		if err != nil {
-			return &sinks.Error{Class: sinks.BadMessage, Err: fmt.Errorf("encode alert: %w", err)}
-		}
-		alerts = append(alerts, a)
-		return nil
+func (e *encoder) encode(m *sinks.Message, now time.Time, order uint64) []*alert {
+	current := e.alert(&m.Notification, now, order)
+	if m.Heard == nil || (m.Heard.Facts == m.Facts && maps.Equal(m.Heard.Labels, m.Labels)) {
+		return []*alert{current}
 	}
-	labels := labelsOf(&m.Notification)
-	if m.Heard != nil && (m.Heard.Facts != m.Facts || !maps.Equal(m.Heard.Labels, m.Labels)) {
-		old := m.Notification
-		old.Facts, old.Labels = m.Heard.Facts, m.Heard.Labels
-		if old.Status != violation.Resolved {
-			old.Status, old.Reason, old.ResolvedAt = violation.Resolved, violation.Changed, now
-		}
-		if oldLabels := labelsOf(&old); !maps.Equal(oldLabels, labels) {
-			if err := add(&old, oldLabels); err != nil {
-				return nil, err
-			}
-		}
+	old := m.Notification
+	old.Facts, old.Labels = m.Heard.Facts, m.Heard.Labels
+	if old.Status != violation.Resolved {
+		old.Status, old.Reason, old.ResolvedAt = violation.Resolved, violation.Changed, now
 	}
-	err := add(&m.Notification, labels)
-	return alerts, err
+	if ending := e.alert(&old, now, order); ending.key != current.key {
+		return []*alert{ending, current}
+	}
+	return []*alert{current}
+}
+
+func (e *encoder) alert(n *violation.Notification, now time.Time, order uint64) *alert {
+	a := &alert{ended: n.Status == violation.Resolved, order: order, lapses: now.Add(e.validity)}
+	starts, ends := earliest(now, n.FirstSeen), a.lapses
+	if a.ended {
+		ends = earliest(now.Add(-skew), n.ResolvedAt)
+		starts = earliest(ends, starts)
+	}
+	b := record.AppendMap(e.buf[:0], `{"labels":`, e.labels(n))
+	labelsEnd := len(b)
+	b = record.AppendMap(b, `,"annotations":`, e.annotations(n))
+	b = record.AppendTime(b, `,"startsAt":`, starts.UTC().Truncate(time.Millisecond))
+	b = record.AppendTime(b, `,"endsAt":`, ends.UTC().Truncate(time.Millisecond))
+	if e.generator != "" {
+		b = record.AppendString(b, `,"generatorURL":`, e.generator)
+	}
+	e.buf = append(b, '}')
+	a.json = string(e.buf)
+	a.key = a.json[:labelsEnd]
+	return a
 }
 
 // earliest returns t if it is known and before limit, or else limit.
 func earliest(limit, t time.Time) time.Time {
-	if !t.IsZero() && t.Before(limit) {
+	if t.Unix() > 0 && t.Before(limit) {
 		return t
 	}
 	return limit
 }
 
-func labelsOf(n *violation.Notification) models.LabelSet {
-	labels := make(models.LabelSet, 14+len(n.Labels))
-	set := func(name, value string) { put(labels, name, text.Shorten(value, maxLabel)) }
+// put treats an empty value as none, as Alertmanager does for labels.
+func (e *encoder) put(name, value string) {
+	if value == "" {
+		delete(e.table, name)
+	} else {
+		e.table[name] = value
+	}
+}
+
+func (e *encoder) labels(n *violation.Notification) map[string]string {
+	clear(e.table)
+	set := func(name, value string) { e.put(name, text.Shorten(text.Line(value), maxLabel)) }
 	for name, value := range n.Labels {
 		set(name, value)
 	}
@@ -142,21 +139,12 @@ func labelsOf(n *violation.Notification) models.LabelSet {
 	set("blocked", strconv.FormatBool(n.Blocked))
 	set("stuck", strconv.FormatBool(n.Stuck))
 	set("severity", string(n.Severity))
-	return labels
+	return e.table
 }
 
-// put treats an empty value as none, as Alertmanager does for labels.
-func put(set models.LabelSet, name, value string) {
-	if value == "" {
-		delete(set, name)
-	} else {
-		set[name] = value
-	}
-}
-
-func (e *encoder) annotations(n *violation.Notification) models.LabelSet {
-	annotations := make(models.LabelSet, 8)
-	set := func(name, value string) { put(annotations, name, text.Shorten(text.Lines(value), maxAnnotation)) }
+func (e *encoder) annotations(n *violation.Notification) map[string]string {
+	clear(e.table)
+	set := func(name, value string) { e.put(name, text.Shorten(text.Lines(value), maxAnnotation)) }
 	objects := make([]string, len(n.Objects), len(n.Objects)+1)
 	for i, object := range n.Objects {
 		objects[i] = object.String()
@@ -181,5 +169,5 @@ func (e *encoder) annotations(n *violation.Notification) models.LabelSet {
 			e.log.Warn("an annotation's template failed, so such alerts go without it", "annotation", name, "error", err)
 		}
 	}
-	return annotations
+	return e.table
 }

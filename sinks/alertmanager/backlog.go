@@ -14,7 +14,7 @@ const maxBacklog = 16 << 20
 // acknowledged and this one has not.
 type backlog struct {
 	limit           int
-	byKey           map[alertKey]*list.Element
+	byKey           map[string]*list.Element
 	firing, endings queue
 }
 
@@ -35,7 +35,7 @@ func (b *backlog) queueOf(a *alert) *queue {
 func (b *backlog) add(a *alert) (dropped int) {
 	b.remove(a)
 	if b.byKey == nil {
-		b.byKey = map[alertKey]*list.Element{}
+		b.byKey = map[string]*list.Element{}
 	}
 	q := b.queueOf(a)
 	b.byKey[a.key] = q.PushBack(a)

@@ -12,8 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-openapi/strfmt"
-
 	"github.com/violation-exporter/violation-exporter/sinks"
 	"github.com/violation-exporter/violation-exporter/sinks/internal/check"
 	"github.com/violation-exporter/violation-exporter/sinks/internal/httpclient"
@@ -67,8 +65,8 @@ func (c *Config) Validate() []sinks.Problem {
 	if c.GeneratorURL != "" {
 		if _, err := httpclient.ParseURL(c.GeneratorURL); err != nil {
 			p.Add("generator_url", "%v", err)
-		} else if !strfmt.Default.Validates("uri", c.GeneratorURL) {
-			p.Add("generator_url", "Alertmanager would refuse this URL, and every alert with it")
+		} else if _, err := url.ParseRequestURI(strings.TrimSpace(c.GeneratorURL)); err != nil {
+			p.Add("generator_url", "Alertmanager would refuse this URL, and every alert with it; a # needs a / before it")
 		}
 	}
 	check.NotNegative(&p, "max_batch", c.MaxBatch)

@@ -74,24 +74,16 @@ func (s *sink) Send(ctx context.Context, _ string, batch []sinks.Message) []sink
 	}
 	s.sends++
 	now := s.now()
-	results := make([]sinks.Result, len(batch))
-	j := &job{ctx: s.requests, answers: make(chan answer, len(s.replicas))}
-	var places []int
+	j := &job{ctx: s.requests, messages: make([][]*alert, len(batch)), answers: make(chan answer, len(s.replicas))}
 	for i := range batch {
-		var alerts []*alert
-		if alerts, results[i].Err = s.encoder.encode(&batch[i], now, s.sends); results[i].Err == nil {
-			j.messages, places = append(j.messages, alerts), append(places, i)
-		}
+		j.messages[i] = s.encoder.encode(&batch[i], now, s.sends)
 	}
 	for _, r := range s.replicas {
 		r.offer(j)
 	}
-	outcomes := s.await(ctx, j)
+	results := s.await(ctx, j)
 	for _, r := range s.replicas {
-		r.conclude(j, outcomes)
-	}
-	for i, outcome := range outcomes {
-		results[places[i]] = outcome
+		r.conclude(j, results)
 	}
 	return results
 }

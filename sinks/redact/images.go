@@ -26,11 +26,13 @@ var (
 	// namedImage matches a name of any shape that is set off as an image's:
 	// image: nginx, or the first quoted word soon after "image".
 	namedImage = regexp.MustCompile(`(?i)\bimages?(?:["']?\s?[:=]\s*["'<\[]*|(?: [a-z]+){0,3}:? ["'<\[\x60]+)(\w(?:[\w./:@-]*\w)?)`)
+	// nextInList matches the step from one quoted name to the next.
+	nextInList = regexp.MustCompile(`^["'>\x60](?:, ?| | and |, and )["'<\x60](\w(?:[\w./:@-]*\w)?)`)
 )
 
 func (s *spans) addImages(text string) {
 	if strings.ContainsAny(text, `:="'<[`+"`") {
-		s.addGroups(kindImage, namedImage, text)
+		s.addNamedImages(text)
 	}
 	if !strings.ContainsAny(text, "/:") {
 		return
@@ -54,6 +56,15 @@ func (s *spans) addImages(text string) {
 		}
 		if isImage(candidate) {
 			s.add(kindImage, to-len(candidate), to)
+		}
+	}
+}
+
+func (s *spans) addNamedImages(text string) {
+	for _, at := range namedImage.FindAllStringSubmatchIndex(text, -1) {
+		for offset := 0; at != nil; at = nextInList.FindStringSubmatchIndex(text[offset:]) {
+			s.add(kindImage, offset+at[2], offset+at[3])
+			offset += at[3]
 		}
 	}
 }

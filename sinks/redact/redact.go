@@ -116,7 +116,10 @@ func (p pass) notification(n violation.Notification) violation.Notification {
 		if p.users {
 			return p.hide(kindUser, user)
 		}
-		return p.text(user, nil)
+		// A name such as oidc:alice has the shape of an image, and is none.
+		var found spans
+		found.addPatterns(p.patterns, user)
+		return p.replace(user, found)
 	})
 	if p.text(n.Runbook, requesters) != n.Runbook {
 		// With a part hidden it would lead nowhere, or to a stranger's host.
@@ -146,9 +149,11 @@ func (p pass) text(s string, requesters []string) string {
 	if p.images {
 		found.addImages(s)
 	}
-	for _, pattern := range p.patterns {
-		found.addMatches(kindPattern, pattern, s)
-	}
+	found.addPatterns(p.patterns, s)
+	return p.replace(s, found)
+}
+
+func (p pass) replace(s string, found spans) string {
 	if len(found) == 0 {
 		return s
 	}

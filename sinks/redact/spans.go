@@ -33,6 +33,12 @@ func (s *spans) addMatches(kind string, pattern *regexp.Regexp, text string) {
 	}
 }
 
+func (s *spans) addPatterns(patterns []*regexp.Regexp, text string) {
+	for _, pattern := range patterns {
+		s.addMatches(kindPattern, pattern, text)
+	}
+}
+
 // addGroups adds the first group of each match.
 func (s *spans) addGroups(kind string, pattern *regexp.Regexp, text string) {
 	for _, at := range pattern.FindAllStringSubmatchIndex(text, -1) {

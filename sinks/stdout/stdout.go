@@ -39,11 +39,14 @@ func (c *Config) Open(env sinks.Env) (sinks.Sink, error) {
 type sink struct {
 	out  io.Writer
 	text bool
-	// While writing is set, a Write that outlived its Send owns buf, and will
-	// report on written. So a blocked pipe costs one goroutine, not one a retry.
+	// While writing is set, a Write that outlived its Send owns buf and torn,
+	// and will report on written. So a blocked pipe costs one goroutine, not one
+	// a retry.
 	buf     []byte
 	writing bool
 	written chan error
+	// torn says that a failed Write left half a line, as on a full disk.
+	torn bool
 }
 
 func (s *sink) Send(ctx context.Context, _ string, batch []sinks.Message) []sinks.Result {
@@ -58,6 +61,9 @@ func (s *sink) Send(ctx context.Context, _ string, batch []sinks.Message) []sink
 	}
 	results := make([]sinks.Result, len(batch))
 	s.buf = s.buf[:0]
+	if s.torn {
+		s.buf = append(s.buf, '\n')
+	}
 	for i := range batch {
 		if s.text {
 			s.buf = appendText(s.buf, &batch[i].Notification)
@@ -67,7 +73,10 @@ func (s *sink) Send(ctx context.Context, _ string, batch []sinks.Message) []sink
 	}
 	s.writing = true
 	go func() {
-		_, err := s.out.Write(s.buf)
+		n, err := s.out.Write(s.buf)
+		if n > 0 {
+			s.torn = s.buf[n-1] != '\n'
+		}
 		s.written <- err
 	}()
 	if err := s.wait(ctx); err != nil {

@@ -21,26 +21,26 @@ func AppendJSON(b []byte, n *violation.Notification) ([]byte, error) {
 		}
 	}
 	b = appendInt(b, `{"version":`, n.Version)
-	b = appendString(b, `,"id":`, n.ID)
-	b = appendString(b, `,"fingerprint":`, n.Fingerprint)
-	b = appendString(b, `,"episode":`, n.Episode)
+	b = AppendString(b, `,"id":`, n.ID)
+	b = AppendString(b, `,"fingerprint":`, n.Fingerprint)
+	b = AppendString(b, `,"episode":`, n.Episode)
 	b = appendInt(b, `,"sequence":`, n.Sequence)
-	b = appendTime(b, `,"time":`, n.Time)
-	b = appendString(b, `,"receiver":`, n.Receiver)
-	b = appendString(b, `,"status":`, string(n.Status))
-	b = appendString(b, `,"reason":`, string(n.Reason))
-	b = appendString(b, `,"cluster":`, n.Cluster)
-	b = appendString(b, `,"namespace":`, n.Namespace)
+	b = AppendTime(b, `,"time":`, n.Time)
+	b = AppendString(b, `,"receiver":`, n.Receiver)
+	b = AppendString(b, `,"status":`, string(n.Status))
+	b = AppendString(b, `,"reason":`, string(n.Reason))
+	b = AppendString(b, `,"cluster":`, n.Cluster)
+	b = AppendString(b, `,"namespace":`, n.Namespace)
 	b = appendRef(b, `,"workload":`, n.Workload)
-	b = appendString(b, `,"engine":`, n.Engine)
-	b = appendString(b, `,"policy":`, n.Policy)
-	b = appendString(b, `,"policy_kind":`, n.PolicyKind)
-	b = appendString(b, `,"rule":`, n.Rule)
-	b = appendString(b, `,"action":`, string(n.Action))
+	b = AppendString(b, `,"engine":`, n.Engine)
+	b = AppendString(b, `,"policy":`, n.Policy)
+	b = AppendString(b, `,"policy_kind":`, n.PolicyKind)
+	b = AppendString(b, `,"rule":`, n.Rule)
+	b = AppendString(b, `,"action":`, string(n.Action))
 	b = strconv.AppendBool(append(b, `,"blocked":`...), n.Blocked)
 	b = strconv.AppendBool(append(b, `,"stuck":`...), n.Stuck)
-	b = appendString(b, `,"severity":`, string(n.Severity))
-	b = appendMap(b, `,"labels":`, n.Labels)
+	b = AppendString(b, `,"severity":`, string(n.Severity))
+	b = AppendMap(b, `,"labels":`, n.Labels)
 	b = appendStrings(b, `,"messages":`, n.Messages)
 	b = append(b, `,"objects":[`...)
 	for i, object := range n.Objects {
@@ -49,13 +49,13 @@ func AppendJSON(b []byte, n *violation.Notification) ([]byte, error) {
 	b = appendInt(b, `],"object_count":`, n.ObjectCount)
 	b = appendStrings(b, `,"users":`, n.Users)
 	b = appendInt(b, `,"count":`, n.Count)
-	b = appendTime(b, `,"first_seen":`, n.FirstSeen)
-	b = appendTime(b, `,"last_seen":`, n.LastSeen)
+	b = AppendTime(b, `,"first_seen":`, n.FirstSeen)
+	b = AppendTime(b, `,"last_seen":`, n.LastSeen)
 	if !n.ResolvedAt.IsZero() {
-		b = appendTime(b, `,"resolved_at":`, n.ResolvedAt)
+		b = AppendTime(b, `,"resolved_at":`, n.ResolvedAt)
 	}
 	if n.Runbook != "" {
-		b = appendString(b, `,"runbook":`, n.Runbook)
+		b = AppendString(b, `,"runbook":`, n.Runbook)
 	}
 	return append(b, '}'), nil
 }
@@ -71,39 +71,41 @@ func appendInt(b []byte, before string, value int) []byte {
 	return strconv.AppendInt(append(b, before...), int64(value), 10)
 }
 
-func appendTime(b []byte, before string, t time.Time) []byte {
+// AppendTime appends before, then t as a JSON string.
+func AppendTime(b []byte, before string, t time.Time) []byte {
 	return append(t.AppendFormat(append(append(b, before...), '"'), time.RFC3339Nano), '"')
 }
 
 func appendRef(b []byte, before string, ref violation.Ref) []byte {
-	b = appendString(append(b, before...), `{"kind":`, ref.Kind)
-	return append(appendString(b, `,"name":`, ref.Name), '}')
+	b = AppendString(append(b, before...), `{"kind":`, ref.Kind)
+	return append(AppendString(b, `,"name":`, ref.Name), '}')
 }
 
 func appendStrings(b []byte, before string, list []string) []byte {
 	b = append(append(b, before...), '[')
 	for i, item := range list {
-		b = appendString(b, comma(i), item)
+		b = AppendString(b, comma(i), item)
 	}
 	return append(b, ']')
 }
 
-func appendMap(b []byte, before string, table map[string]string) []byte {
-	names := make([]string, 0, 8)
+// AppendMap appends before, then table as a JSON object with sorted keys.
+func AppendMap(b []byte, before string, table map[string]string) []byte {
+	names := make([]string, 0, 24)
 	for name := range table {
 		names = append(names, name)
 	}
 	slices.Sort(names)
 	b = append(append(b, before...), '{')
 	for i, name := range names {
-		b = appendString(appendString(b, comma(i), name), ":", table[name])
+		b = AppendString(AppendString(b, comma(i), name), ":", table[name])
 	}
 	return append(b, '}')
 }
 
-// appendString also escapes DEL and the C1 controls, which JSON allows but a
-// terminal obeys.
-func appendString(b []byte, before, s string) []byte {
+// AppendString appends before, then s as a JSON string of valid UTF-8. It also
+// escapes DEL and the C1 controls, which JSON allows but a terminal obeys.
+func AppendString(b []byte, before, s string) []byte {
 	const hex = "0123456789abcdef"
 	b = append(append(b, before...), '"')
 	written := 0

@@ -35,6 +35,9 @@ func Shorten(s string, limit int) string {
 // AppendLine appends s to line with a Go escape in place of everything that
 // could break the line, move the cursor or reorder the text on a terminal.
 func AppendLine(line []byte, s string) []byte {
+	if printableASCII(s) {
+		return append(line, s...)
+	}
 	for _, r := range s {
 		switch {
 		case ' ' <= r && r <= '~':
@@ -50,11 +53,25 @@ func AppendLine(line []byte, s string) []byte {
 }
 
 // Line is AppendLine for one string.
-func Line(s string) string { return string(AppendLine(nil, s)) }
+func Line(s string) string {
+	if printableASCII(s) {
+		return s
+	}
+	return string(AppendLine(nil, s))
+}
+
+func printableASCII(s string) bool {
+	for i := range len(s) {
+		if s[i] < ' ' || s[i] > '~' {
+			return false
+		}
+	}
+	return true
+}
 
 // Lines is Line for text that may keep its line breaks and tabs.
 func Lines(s string) string {
-	if !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' }) {
+	if printableASCII(s) {
 		return s
 	}
 	out := make([]byte, 0, len(s))
