@@ -15,15 +15,8 @@ import (
 // sinks.MaxPeers, without which it could not be updated.
 const maxPerCard = 8
 
-// room is the bytes that each part of a violation may take.
-type room struct {
-	name, title, why, link, commands int
-	// samples is how many messages and users are shown.
-	samples int
-}
-
-// rooms are tried in turn until the card fits. The last fits any card.
-var rooms = []room{
+// cardRooms are tried in turn until the card fits. The last fits any.
+var cardRooms = []room{
 	{name: 260, title: 1000, why: maxSection, link: 1000, commands: 1200, samples: 3},
 	{name: 260, title: 500, why: 1000, link: 500, commands: 600, samples: 3},
 	{name: 130, title: 300, why: 400, link: 300, commands: 400, samples: 2},
@@ -31,57 +24,62 @@ var rooms = []room{
 	{name: 50, title: 120, why: 120, link: 150, samples: 1},
 }
 
-// cards writes the full form of a few violations in one namespace.
+// cards writes messages. A card is the full form of a few violations in one
+// namespace, which are sorted.
 type cards struct {
 	title, body *template
 	log         *slog.Logger
 }
 
-// announce writes a new post or reply. It is brief about endings.
+// announce writes a new card.
 func (c cards) announce(items []item) message {
-	return fit(items, func(m *message, it item, r room) {
+	return fit(cardRooms, func(r room) message {
+		m := message{text: preview(items)}
+		m.header(heading(items, len(items)))
+		c.tell(&m, items, r)
+		return m
+	})
+}
+
+// reply writes to a card's thread, where the card says what it is about.
+func (c cards) reply(items []item) message {
+	return fit(cardRooms, func(r room) message {
+		m := message{text: preview(items)}
+		c.tell(&m, items, r)
+		return m
+	})
+}
+
+// tell says what is new. It is brief about endings.
+func (c cards) tell(m *message, items []item, r room) {
+	for i, it := range items {
+		if i > 0 && items[i-1].urgency() != ended {
+			m.divider()
+		}
 		c.headline(m, &it.Notification, r, news(it))
 		if it.urgency() != ended {
 			c.details(m, &it.Notification, r)
 		}
-	})
+	}
 }
 
 // revise writes a card again as things now stand. It began with shown items.
 func (c cards) revise(items []item, shown int) message {
-	m := fit(items, func(m *message, it item, r room) {
-		c.headline(m, &it.Notification, r, "")
-		c.details(m, &it.Notification, r)
-	})
-	if missing := shown - len(items); missing > 0 {
-		m.footnote(count(missing, "other violation") + " here ended earlier.")
-	}
-	return m
-}
-
-func fit(items []item, write func(*message, item, room)) message {
-	var m message
-	for _, r := range rooms {
-		m = message{text: preview(items)}
-		m.header(withCluster(scopeOf(&items[0].Notification), items))
+	return fit(cardRooms, func(r room) message {
+		m := message{text: preview(items)}
+		m.header(heading(items, max(shown, len(items))))
 		for i, it := range items {
 			if i > 0 {
 				m.divider()
 			}
-			write(&m, it, r)
+			c.headline(&m, &it.Notification, r, "")
+			c.details(&m, &it.Notification, r)
 		}
-		if m.size <= maxMessage {
-			break
+		if missing := shown - len(items); missing > 0 {
+			m.footnote(count(missing, "other violation") + " here ended earlier.")
 		}
-	}
-	return m
-}
-
-func withCluster(heading string, items []item) string {
-	if items[0].Cluster == "" {
-		return heading
-	}
-	return heading + " · " + items[0].Cluster
+		return m
+	})
 }
 
 func (c cards) headline(m *message, n *violation.Notification, r room, note string) {
@@ -90,7 +88,11 @@ func (c cards) headline(m *message, n *violation.Notification, r room, note stri
 	if title == "" {
 		title = code(n.Workload.String(), r.name) + " " + s.verb + " " + code(policyOf(n), r.name)
 	}
-	m.section(slack.MarkdownType, strings.TrimSpace(fmt.Sprintf("%s *%s:* %s\n%s", s.emoji, s.label, title, strings.TrimSpace(note+" "+s.meaning))))
+	below := strings.TrimSpace(note + " " + s.meaning)
+	if urgencyOf(n) != ended {
+		below += " " + runbook(n, r)
+	}
+	m.section(slack.MarkdownType, strings.TrimSpace(fmt.Sprintf("%s *%s:* %s\n%s", s.emoji, s.label, title, below)))
 }
 
 func (c cards) details(m *message, n *violation.Notification, r room) {
@@ -99,8 +101,8 @@ func (c cards) details(m *message, n *violation.Notification, r room) {
 	} else {
 		m.section(slack.PlainTextType, why(n, r))
 	}
-	if lines := strings.Join(commands(n), "\n"); lines != "" && len(lines) <= r.commands && n.Status != violation.Resolved {
-		m.section(slack.MarkdownType, "```"+lines+"```")
+	if urgencyOf(n) != ended {
+		m.commands(commands(n), r.commands)
 	}
 	m.footnote(facts(n, r))
 }
@@ -118,21 +120,46 @@ func (c cards) custom(t *template, n *violation.Notification, limit int) string 
 	return out
 }
 
-// why returns the engine's own words.
+// why returns the engine's own words, with an equal share of the room for each
+// message.
 func why(n *violation.Notification, r room) string {
-	shown := n.Messages[:min(len(n.Messages), r.samples)]
-	all := strings.Join(shown, "\n")
-	if rest := len(n.Messages) - len(shown); rest > 0 {
-		all += "\n(and " + count(rest, "other message") + ")"
+	var messages []string
+	for _, message := range n.Messages {
+		if message = paragraph(message); message != "" {
+			messages = append(messages, message)
+		}
 	}
-	return text.Shorten(paragraph(all), r.why)
+	if len(messages) == 0 {
+		return ""
+	}
+	label, bullet, more := "Why:", " ", ""
+	if urgencyOf(n) == ended {
+		label = "Was:"
+	}
+	shown := messages[:min(len(messages), r.samples)]
+	if len(shown) > 1 {
+		bullet = "\n• "
+	}
+	if rest := len(messages) - len(shown); rest > 0 {
+		more = "\n… and " + number(rest) + " more"
+	}
+	share := (r.why-len(label)-len(more))/len(shown) - len(bullet)
+	for i, message := range shown {
+		shown[i] = bullet + text.Shorten(message, share)
+	}
+	return label + strings.Join(shown, "") + more
+}
+
+// runbook returns a link, unless it would have to be cut.
+func runbook(n *violation.Notification, r room) string {
+	if link := inLink(n.Runbook); isWebURL(link) && len(link) <= r.link {
+		return "<" + link + "|Runbook>"
+	}
+	return ""
 }
 
 func facts(n *violation.Notification, r room) string {
 	var parts []string
-	if link := inLink(n.Runbook); isWebURL(link) && len(link) <= r.link {
-		parts = append(parts, "<"+link+"|Runbook>")
-	}
 	if len(n.Users) > 0 {
 		var users []string
 		for _, user := range n.Users[:min(len(n.Users), r.samples)] {
@@ -147,13 +174,13 @@ func facts(n *violation.Notification, r room) string {
 		}
 		parts = append(parts, seen)
 	}
-	parts = append(parts, fmt.Sprintf("%s, %s, severity %s", word(n.Engine), word(n.Action), word(n.Severity)))
+	parts = append(parts, fmt.Sprintf("%s, action %s, severity %s", word(n.Engine), word(n.Action), word(n.Severity)))
 	const layout = "2 Jan 15:04 UTC"
 	if !n.FirstSeen.IsZero() {
 		parts = append(parts, "First seen "+n.FirstSeen.UTC().Format(layout))
 	}
 	if !n.ResolvedAt.IsZero() {
-		parts = append(parts, "Ended "+n.ResolvedAt.UTC().Format(layout))
+		parts = append(parts, "Closed "+n.ResolvedAt.UTC().Format(layout))
 	}
 	return strings.Join(parts, " · ")
 }

@@ -44,11 +44,17 @@ func (c *client) Do(req *http.Request) (*http.Response, error) {
 func errorCode(body io.Reader) string {
 	// The status has decided; a reply that breaks off only explains less.
 	reply, _ := io.ReadAll(body)
-	var parsed slack.SlackResponse
-	if json.Unmarshal(reply, &parsed) == nil {
-		return parsed.Error
+	var parsed struct {
+		OK    *bool  `json:"ok"`
+		Error string `json:"error"`
 	}
-	return string(bytes.TrimSpace(reply))
+	if json.Unmarshal(reply, &parsed) != nil {
+		return string(bytes.TrimSpace(reply))
+	}
+	if parsed.Error == "" && !valueOr(parsed.OK, true) {
+		return "not_ok"
+	}
+	return parsed.Error
 }
 
 // place is where a post goes.

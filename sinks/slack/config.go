@@ -31,7 +31,7 @@ type Config struct {
 	ChannelFrom     *sinks.Lookup        `mapstructure:"channel_from" doc:"Takes the channel from the source namespace, in place of channel; key is violation-exporter/slack-channel by default."`
 	GroupWait       *time.Duration       `mapstructure:"group_wait" doc:"How long a notification waits for others to share its message; 10s by default."`
 	PostInterval    *time.Duration       `mapstructure:"post_interval" doc:"The least time between two posts to a channel; 1s by default."`
-	MessagesPerHour *int                 `mapstructure:"messages_per_hour" doc:"Messages in a channel per hour, past which all but stuck workloads fold into digests; 30 by default."`
+	MessagesPerHour *int                 `mapstructure:"messages_per_hour" doc:"Messages in a channel per hour, past which all but stuck workloads fold into digests; 30 by default, and 0 folds from the first."`
 	DigestInterval  *time.Duration       `mapstructure:"digest_interval" doc:"A channel gets at most two digests in this time; 5m by default."`
 	Title           string               `mapstructure:"title" doc:"A Go template for the headline of each violation."`
 	Text            string               `mapstructure:"text" doc:"A Go template for the body of each violation."`

@@ -12,57 +12,92 @@ import (
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
 )
 
+// How many of each a digest names.
 const (
-	// digestLines is how many violations a digest names, and digestTallies how
-	// many policies and namespaces. With digestName they keep it within maxMessage.
-	digestLines     = 20
-	digestTallies   = 10
-	digestName      = 70
-	linesPerSection = 10
+	digestViolations = 20
+	digestPolicies   = 5
+	digestNamespaces = 10
 )
 
+// digestRooms are tried in turn until the digest fits. The last fits any.
+var digestRooms = []room{
+	{name: 260, why: 200, link: 1000, commands: 1200},
+	{name: 100, why: 150, link: 300, commands: 400},
+	{name: 60, why: 100, link: 150, commands: 250},
+}
+
 // digest sums up items, which are sorted, and names the most urgent.
-func digest(items []item) message {
-	var m message
-	m.header(withCluster("Digest of "+count(len(items), "policy violation"), items))
-	summarize(&m, items)
-	m.footnote("Folded into one message to keep the channel readable. The exporter's web page has each one in full.")
-	return m
+func (c cards) digest(items []item) message {
+	first := &items[0].Notification
+	heading := "Digest of " + count(len(items), "policy violation")
+	open, _ := split(items, func(it item) bool { return it.urgency() != ended })
+	namespaces := tally(items, scopeOf)
+	return fit(digestRooms, func(r room) message {
+		m := message{text: clusterTag(first) + heading + ". " + previewLine(first)}
+		m.header(withCluster(heading, first))
+		m.section(slack.MarkdownType, fmt.Sprintf("In %s: %s.", count(len(namespaces), "namespace"), states(items)))
+		m.lines(list(items, r))
+		if len(open) > 0 {
+			m.lines(c.byPolicy(open, r))
+		}
+		if len(items) > digestViolations && len(namespaces) > 1 {
+			m.section(slack.MarkdownType, "*By namespace*\n"+ranking(namespaces, r))
+		}
+		if len(open) > digestViolations {
+			m.commands(listCommands(open), r.commands)
+		}
+		m.footnote("Folded into one message to keep this channel readable.")
+		return m
+	})
 }
 
 // digestReply tells a digest's thread what became of some of its violations.
 func digestReply(items []item) message {
-	var m message
-	summarize(&m, items)
-	return m
+	return fit(digestRooms, func(r room) message {
+		m := message{text: preview(items)}
+		if slices.ContainsFunc(items, func(it item) bool { return it.Reason == violation.Repeat }) {
+			m.section(slack.MarkdownType, "A reminder of this digest: "+states(items)+".")
+		} else if len(items) > 1 {
+			m.section(slack.MarkdownType, "News of this digest: "+states(items)+".")
+		}
+		m.lines(list(items, r))
+		return m
+	})
 }
 
-func summarize(m *message, items []item) {
-	named := items[:min(len(items), digestLines)]
-	m.text = preview(named)
-	if len(items) > 1 {
-		namespaces := tally(items, scopeOf)
-		total := fmt.Sprintf("%s in %s: %s", count(len(items), "violation"), count(len(namespaces), "namespace"), states(items))
-		m.section(slack.MarkdownType, total+".")
-		if len(items) > len(named) {
-			m.section(slack.MarkdownType, "*By policy*\n"+ranking(tally(items, func(n *violation.Notification) string { return n.Policy })))
-			m.section(slack.MarkdownType, "*By namespace*\n"+ranking(namespaces))
-			m.text = cut(clusterTag(&items[0].Notification)+"Digest of "+total+"\n"+preview(named[:1]), maxPreview)
+// list has a line for each of the first items.
+func list(items []item, r room) []string {
+	var lines []string
+	for _, it := range items[:min(len(items), digestViolations)] {
+		n := &it.Notification
+		s := stateOf(n)
+		lines = append(lines, fmt.Sprintf("%s *%s:* %s in %s %s %s", s.emoji, s.label,
+			code(n.Workload.String(), r.name), code(scopeOf(n), r.name), s.verb, code(policyOf(n), r.name)))
+	}
+	if rest := len(items) - len(lines); rest > 0 {
+		lines = append(lines, "… and "+number(rest)+" more")
+	}
+	return lines
+}
+
+// byPolicy says, for the policies that are broken most, what is wrong and where
+// to read on.
+func (c cards) byPolicy(items []item, r room) []string {
+	counts := tally(items, policyOf)
+	lines := []string{"*By policy*"}
+	for _, name := range largest(counts, digestPolicies) {
+		n := &items[slices.IndexFunc(items, func(it item) bool { return policyOf(&it.Notification) == name })].Notification
+		line := "• " + code(name, r.name) + ": " + count(counts[name], "violation")
+		// With a text template, the operator decides whether messages are shown.
+		if c.body == nil && len(n.Messages) > 0 && oneLine(n.Messages[0]) != "" {
+			line += ", such as " + code(n.Messages[0], r.why)
 		}
+		lines = append(lines, strings.TrimSpace(line+" "+runbook(n, r)))
 	}
-	for chunk := range slices.Chunk(named, linesPerSection) {
-		lines := make([]string, len(chunk))
-		for i, it := range chunk {
-			n := &it.Notification
-			s := stateOf(n)
-			lines[i] = fmt.Sprintf("%s *%s:* %s in %s %s %s", s.emoji, s.label,
-				code(n.Workload.String(), digestName), code(scopeOf(n), digestName), s.verb, code(policyOf(n), digestName))
-		}
-		m.section(slack.MarkdownType, strings.Join(lines, "\n"))
+	if rest := len(counts) - digestPolicies; rest > 0 {
+		lines = append(lines, "… and "+number(rest)+" more")
 	}
-	if rest := len(items) - len(named); rest > 0 {
-		m.section(slack.MarkdownType, "… and "+number(rest)+" more.")
-	}
+	return lines
 }
 
 // states returns such as "2 blocked, 40 not blocked", in the order of items.
@@ -92,16 +127,20 @@ func tally(items []item, key func(*violation.Notification) string) map[string]in
 	return counts
 }
 
-// ranking lists the largest counts.
-func ranking(counts map[string]int) string {
+// largest returns the names of at most limit counts, the largest first.
+func largest(counts map[string]int, limit int) []string {
 	names := slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
 		return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b))
 	})
+	return names[:min(len(names), limit)]
+}
+
+func ranking(counts map[string]int, r room) string {
 	var parts []string
-	for _, name := range names[:min(len(names), digestTallies)] {
-		parts = append(parts, code(name, digestName)+" "+number(counts[name]))
+	for _, name := range largest(counts, digestNamespaces) {
+		parts = append(parts, code(name, r.name)+" "+number(counts[name]))
 	}
-	if rest := len(names) - len(parts); rest > 0 {
+	if rest := len(counts) - len(parts); rest > 0 {
 		parts = append(parts, "and "+number(rest)+" more")
 	}
 	return strings.Join(parts, " · ")

@@ -44,13 +44,14 @@ var refusals = map[string]refusal{
 	"rollup_error":        {class: sinks.Retry},
 	"update_failed":       {class: sinks.Retry},
 
-	// A receipt's channel is not found after a move to another workspace.
+	// A receipt's channel need not be the target's: the name may have passed to
+	// another channel or workspace, or the target may be a fallback.
 	"channel_not_found":                   {sinks.NoTarget, gone, "check the name, and invite the app if the channel is private"},
-	"not_in_channel":                      {class: sinks.NoTarget, hint: "invite the app to the channel"},
-	"is_archived":                         {class: sinks.NoTarget},
-	"channel_is_archived":                 {class: sinks.NoTarget},
-	"restricted_action":                   {class: sinks.NoTarget, hint: "the channel limits who may post"},
-	"restricted_action_read_only_channel": {class: sinks.NoTarget},
+	"not_in_channel":                      {sinks.NoTarget, gone, "invite the app to the channel"},
+	"is_archived":                         {sinks.NoTarget, gone, "the channel is archived"},
+	"channel_is_archived":                 {sinks.NoTarget, gone, "the channel is archived"},
+	"restricted_action":                   {sinks.NoTarget, gone, "the channel limits who may post"},
+	"restricted_action_read_only_channel": {sinks.NoTarget, gone, "the channel is read-only"},
 
 	"invalid_auth":  {class: sinks.NeedsPerson, hint: "check the token"},
 	"token_revoked": {class: sinks.NeedsPerson, hint: "install the app again, and use its new token"},

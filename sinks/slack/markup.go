@@ -2,6 +2,7 @@ package slack
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -18,6 +19,7 @@ var (
 	entities    = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 	codeEscapes = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "`", "ˋ")
 	lookalikes  = map[rune]rune{'*': '∗', '_': '＿', '~': '∼', '`': 'ˋ'}
+	emojiName   = regexp.MustCompile(`\B:([\w+'-]+:)`)
 )
 
 // oneLine returns s on one line, with whatever could reorder it spelt out.
@@ -47,10 +49,10 @@ func code(s string, limit int) string {
 // inCode escapes s for the inside of a code span.
 func inCode(s string) string { return codeEscapes.Replace(oneLine(s)) }
 
-// inText escapes s for running mrkdwn. An underscore within a word marks
-// nothing, and stays.
+// inText escapes s for running mrkdwn. An underscore or a colon within a word
+// marks nothing, and stays.
 func inText(s string) string {
-	runes := []rune(oneLine(s))
+	runes := []rune(emojiName.ReplaceAllString(oneLine(s), "꞉$1"))
 	inWord := func(i int) bool {
 		return 0 <= i && i < len(runes) && runes[i] <= unicode.MaxASCII && (unicode.IsLetter(runes[i]) || unicode.IsDigit(runes[i]))
 	}

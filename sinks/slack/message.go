@@ -1,6 +1,8 @@
 package slack
 
 import (
+	"strings"
+
 	"github.com/slack-go/slack"
 
 	"github.com/violation-exporter/violation-exporter/sinks/internal/text"
@@ -15,6 +17,24 @@ const (
 	// limit; its users meet it from about 11,000 characters.
 	maxMessage = 9000
 )
+
+// room is the bytes that each part of a violation may take.
+type room struct {
+	name, title, why, link, commands int
+	// samples is how many messages and users are shown.
+	samples int
+}
+
+// fit writes a message with less and less room, until Slack will take it.
+func fit(rooms []room, write func(room) message) message {
+	var m message
+	for _, r := range rooms {
+		if m = write(r); m.size <= maxMessage {
+			break
+		}
+	}
+	return m
+}
 
 // message is what is posted.
 type message struct {
@@ -32,6 +52,26 @@ func (m *message) header(s string) {
 func (m *message) section(kind, s string) {
 	if s != "" {
 		m.blocks = append(m.blocks, slack.NewSectionBlock(m.object(kind, s), nil, nil))
+	}
+}
+
+// lines writes mrkdwn in as few sections as will hold it.
+func (m *message) lines(lines []string) {
+	var pending string
+	for _, line := range lines {
+		if len(pending)+len(line) > maxSection {
+			m.section(slack.MarkdownType, strings.TrimSpace(pending))
+			pending = ""
+		}
+		pending += line + "\n"
+	}
+	m.section(slack.MarkdownType, strings.TrimSpace(pending))
+}
+
+// commands writes a code block, unless it would have to be cut.
+func (m *message) commands(lines []string, limit int) {
+	if all := strings.Join(lines, "\n"); all != "" && len(all) <= limit {
+		m.section(slack.MarkdownType, "```"+all+"```")
 	}
 }
 

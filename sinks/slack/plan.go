@@ -18,9 +18,14 @@ const (
 	ended
 )
 
-// maxCards is the most cards that one batch may spend on each urgency. More is
-// a backlog, and folds into a digest.
-var maxCards = [...]int{stuck: 50, blocked: 10, finding: 10, ended: 10}
+// bearable is the most of each urgency that one batch tells in full. More is a
+// backlog, and folds into a digest.
+var bearable = [...]struct{ cards, violations int }{
+	stuck:   {50, 50 * maxPerCard},
+	blocked: {10, 40},
+	finding: {10, 24},
+	ended:   {10, 40},
+}
 
 func urgencyOf(n *violation.Notification) urgency {
 	switch {
@@ -91,8 +96,8 @@ func plan(items []item, threads bool, budget int) []step {
 	)
 	for _, it := range items {
 		parent, ok := parseReceipt(it.Receipt)
-		// A line in a digest is too little for a workload that is now stuck.
-		if !ok || !threads || parent.isDigest() && it.urgency() == stuck && it.worsened() {
+		// A line in a digest is too little for a workload that is now refused.
+		if !ok || !threads || parent.isDigest() && it.worsened() {
 			if !it.expired() {
 				fresh = append(fresh, it)
 			}
@@ -113,9 +118,9 @@ func plan(items []item, threads bool, budget int) []step {
 // planPosts gives sorted items cards as far as is bearable, and folds the rest.
 func planPosts(items []item, budget int) []step {
 	var kept, folded []item
-	for level, most := range maxCards {
+	for level, most := range bearable {
 		same, _ := split(items, func(it item) bool { return it.urgency() == urgency(level) })
-		if len(byNamespace(same)) > most {
+		if len(same) > most.violations || len(byNamespace(same)) > most.cards {
 			folded = append(folded, same...)
 		} else {
 			kept = append(kept, same...)

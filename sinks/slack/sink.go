@@ -107,16 +107,20 @@ func (t *turn) try(ctx context.Context, s step) (receipt, error) {
 		}
 		return s.parent, nil
 	}
-	if s.kind == digestStep {
-		posted, err := t.post(ctx, digest(s.items), place{channel: t.target})
-		if err == nil {
-			t.pace.digests.add(t.env.Now())
-		}
-		return posted, err
+	// A digest of one would take a card's place in the channel, and say less.
+	render, shown := t.cards.announce, len(s.items)
+	if s.kind == digestStep && shown > 1 {
+		render, shown = t.cards.digest, 0
 	}
-	posted, err := t.post(ctx, t.cards.announce(s.items), place{channel: t.target})
-	posted.shown = len(s.items)
-	return posted, err
+	posted, err := t.post(ctx, render(s.items), place{channel: t.target})
+	if err != nil {
+		return receipt{}, err
+	}
+	if s.kind == digestStep {
+		t.pace.digests.add(t.env.Now())
+	}
+	posted.shown = shown
+	return posted, nil
 }
 
 var errPacing = errors.New("waiting to keep within Slack's rate limits and the channel's budget")
@@ -151,7 +155,7 @@ func (t *turn) thread(ctx context.Context, s step) error {
 		if class, _ := sinks.Classify(err); fateOf(err) == frozen || class == sinks.BadMessage {
 			t.env.Log.Warn("a Slack message cannot be updated; only its thread will tell of the change", "channel", t.target, "error", err)
 		} else if err != nil {
-			return err
+			return fmt.Errorf("update a message in %q: %w", t.target, err)
 		}
 	}
 	_, news := split(s.items, item.expired)
@@ -163,9 +167,11 @@ func (t *turn) thread(ctx context.Context, s step) error {
 	loud := slices.ContainsFunc(news, func(it item) bool {
 		return (it.worsened() || it.Reason == violation.Repeat) && (inBudget || it.urgency() == stuck)
 	})
-	render := t.cards.announce
+	render := t.cards.reply
 	if s.parent.isDigest() {
 		render = digestReply
+	} else if loud {
+		render = t.cards.announce
 	}
 	_, err := t.post(ctx, render(news), place{channel: s.parent.channelID, thread: s.parent.ts, broadcast: loud})
 	return err

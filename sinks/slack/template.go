@@ -1,6 +1,7 @@
 package slack
 
 import (
+	"bytes"
 	"fmt"
 	"net/url"
 	"strings"
@@ -64,6 +65,12 @@ func fenceValues(list *parse.ListNode) {
 	for i, node := range list.Nodes {
 		var branch parse.BranchNode
 		switch node := node.(type) {
+		case *parse.TextNode:
+			// Trim markers and comments are not written back, so a brace could run
+			// into the next one. An empty value keeps them apart.
+			if bytes.HasSuffix(node.Text, []byte("{")) {
+				node.Text = append(node.Text, fence+fence...)
+			}
 		case *parse.ActionNode:
 			if len(node.Pipe.Decl) == 0 {
 				list.Nodes[i] = &parse.TextNode{NodeType: parse.NodeText, Text: fmt.Appendf(nil, "%s{{%s | urlquery}}%s", fence, node.Pipe, fence)}

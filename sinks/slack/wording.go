@@ -3,7 +3,6 @@ package slack
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -19,29 +18,32 @@ type state struct {
 }
 
 var endings = map[violation.Reason]state{
-	violation.Fixed:    {":white_check_mark:", "Fixed", "no longer breaks", ""},
-	violation.Exempted: {":ballot_box_with_check:", "Exempted", "is no longer held to", "The policy changed or made an exception."},
-	violation.Deleted:  {":wastebasket:", "Deleted", "no longer breaks", "The workload, its namespace or the policy is gone."},
-	violation.Expired:  {":hourglass:", "Expired", "was not seen again breaking", "Nothing shows that it was fixed."},
-	violation.Rerouted: {":arrow_right:", "Rerouted", "still breaks", "It is no longer reported in this channel."},
+	violation.Fixed:    {":white_check_mark:", "Fixed", "no longer breaks policy", ""},
+	violation.Exempted: {":ballot_box_with_check:", "Exempted", "is no longer held to policy", "The policy changed or made an exception."},
+	violation.Deleted:  {":wastebasket:", "Deleted", "no longer breaks policy", "The workload, its namespace or the policy is gone."},
+	violation.Expired:  {":hourglass:", "Expired", "was not seen again breaking policy", "Nothing shows that it was fixed."},
+	violation.Rerouted: {":arrow_right:", "Rerouted", "still breaks policy", "It is no longer reported here."},
 }
 
 func stateOf(n *violation.Notification) state {
 	switch level := urgencyOf(n); {
 	case level == ended:
-		return cmp.Or(endings[n.Reason], state{":white_check_mark:", "Ended", "no longer breaks", ""})
+		return cmp.Or(endings[n.Reason], state{":white_check_mark:", "Ended", "no longer breaks policy", ""})
 	case level == stuck && (n.Workload.Kind == "Job" || n.Workload.Kind == "CronJob"):
-		return state{":rotating_light:", "Job stuck", "is blocked by", "Its Pods are refused, so it cannot run."}
+		return state{":rotating_light:", "Job stuck", "is blocked by policy", "Its Pods are refused, so it cannot run."}
 	case level == stuck:
-		return state{":rotating_light:", "Rollout stuck", "is blocked by", "Its new Pods are refused, so it cannot roll out, scale up or replace a Pod."}
+		return state{":rotating_light:", "Rollout stuck", "is blocked by policy", "Its new Pods are refused, so it cannot roll out, scale up or replace a lost Pod."}
 	case level == blocked:
-		return state{":no_entry:", "Blocked", "was refused by", "A request to create or change it was refused."}
+		return state{":no_entry:", "Blocked", "was refused by policy", "A request to create or change it did not go through."}
 	case n.Action == violation.Deny:
-		return state{":warning:", "Not blocked", "breaks", "The policy is enforced, so its next change or new Pod may be refused."}
+		return state{":warning:", "Not blocked", "breaks policy", "The policy is enforced, so its next change or new Pod may be refused."}
 	case n.Action == violation.DryRun:
-		return state{":information_source:", "Not blocked", "breaks", "The policy is on trial, and refuses nothing."}
+		return state{":information_source:", "Not blocked", "breaks policy", "The policy is on trial, and refuses nothing."}
+	case n.Action == violation.Warn:
+		return state{":warning:", "Not blocked", "breaks policy", "The policy only warns of this."}
 	default:
-		return state{":warning:", "Not blocked", "breaks", "The policy only reports this."}
+		// Kyverno's findings look the same whether or not the policy is enforced.
+		return state{":warning:", "Not blocked", "breaks policy", "An audit found this. Nothing was refused."}
 	}
 }
 
@@ -59,12 +61,11 @@ func scopeOf(n *violation.Notification) string { return cmp.Or(n.Namespace, "clu
 // previewName leaves room in a preview for the rest of its line.
 const previewName = 260
 
-// previewLine is all that a phone may show: cluster, state, workload, namespace
-// and policy.
+// previewLine follows a clusterTag in all that a phone may show.
 func previewLine(n *violation.Notification) string {
 	s := stateOf(n)
 	name := func(s string) string { return cut(inText(s), previewName) }
-	return fmt.Sprintf("%s%s: %s in %s %s %s", clusterTag(n), s.label, name(n.Workload.String()), name(scopeOf(n)), s.verb, name(policyOf(n)))
+	return fmt.Sprintf("%s: %s in %s %s %s", s.label, name(n.Workload.String()), name(scopeOf(n)), s.verb, name(policyOf(n)))
 }
 
 func clusterTag(n *violation.Notification) string {
@@ -74,16 +75,38 @@ func clusterTag(n *violation.Notification) string {
 	return "[" + cut(inText(n.Cluster), previewName) + "] "
 }
 
-// preview has a line for each item, so that it can stand in for the blocks.
+// preview has a line for each item of a card, so that it can stand in for the
+// blocks.
 func preview(items []item) string {
-	lines := make([]string, len(items))
-	for i, it := range items {
-		lines[i] = previewLine(&it.Notification)
+	lines := make([]string, min(len(items), maxPerCard))
+	for i := range lines {
+		lines[i] = previewLine(&items[i].Notification)
 	}
 	if len(items) > 1 {
-		lines[0] += fmt.Sprintf(" (and %d more)", len(items)-1)
+		lines[0] += " (and " + number(len(items)-1) + " more)"
 	}
-	return cut(strings.Join(lines, "\n"), maxPreview)
+	return cut(clusterTag(&items[0].Notification)+strings.Join(lines, "\n"), maxPreview)
+}
+
+// heading says what a card is about. It began with total items.
+func heading(items []item, total int) string {
+	first := &items[0].Notification
+	what := "Policy violation"
+	if total > 1 {
+		what = count(total, "policy violation")
+	}
+	// Items are sorted, so the first is the last to end.
+	if urgencyOf(first) == ended {
+		what += " closed"
+	}
+	return withCluster(what+" in "+scopeOf(first), first)
+}
+
+func withCluster(heading string, n *violation.Notification) string {
+	if n.Cluster == "" {
+		return heading
+	}
+	return heading + " · " + n.Cluster
 }
 
 // news says why a violation that the channel knows of is told again.
@@ -105,8 +128,8 @@ func news(it item) string {
 	note(!it.Stuck && was.Stuck, "no longer stuck")
 	note(it.Blocked && !was.Blocked, "now blocked")
 	note(!it.Blocked && was.Blocked, "no longer blocked")
-	note(it.Action != was.Action, "action was "+word(was.Action))
-	note(it.Severity != was.Severity, "severity was "+word(was.Severity))
+	note(it.Action != was.Action, "action "+word(was.Action)+" to "+word(it.Action))
+	note(it.Severity != was.Severity, "severity "+word(was.Severity)+" to "+word(it.Severity))
 	if len(changes) == 0 {
 		return ""
 	}
@@ -115,40 +138,6 @@ func news(it item) string {
 
 // word escapes a value from a short vocabulary.
 func word[T ~string](value T) string { return cut(inText(string(value)), 24) }
-
-// shellWord is a name that is safe to paste into a shell, and is no flag.
-var shellWord = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:@-]{0,252}$`)
-
-// commands returns the kubectl commands that tell more. A name can come from a
-// forged Event, so one that is no plain word is left out rather than quoted.
-func commands(n *violation.Notification) []string {
-	kubectl := "kubectl "
-	if n.Namespace != "" {
-		if !shellWord.MatchString(n.Namespace) {
-			return nil
-		}
-		kubectl += "-n " + n.Namespace + " "
-	}
-	describe := func(kind, name string) []string {
-		if !shellWord.MatchString(kind) || !shellWord.MatchString(name) {
-			return nil
-		}
-		return []string{kubectl + "describe " + strings.ToLower(kind) + "/" + name}
-	}
-	lines := describe(n.Workload.Kind, n.Workload.Name)
-	switch policy := describe(n.PolicyKind, n.Policy); {
-	case n.Stuck:
-		lines = append(lines, kubectl+"get events --field-selector reason=FailedCreate")
-	case n.Blocked && n.Engine == violation.PodSecurity && n.Namespace != "":
-		lines = []string{"kubectl get namespace " + n.Namespace + " --show-labels"}
-	case n.Blocked && policy != nil:
-		// What was refused may never have existed.
-		lines = policy
-	case lines == nil:
-		lines = []string{kubectl + "get events --field-selector type=Warning"}
-	}
-	return lines
-}
 
 // count returns such as "1 violation" and "3,000 violations".
 func count(n int, noun string) string {

@@ -19,6 +19,9 @@ const (
 	maxElements = 10
 	// maxFallback is chat.update's limit, the lower of the two methods'.
 	maxFallback = 4000
+	// maxTotal is for the text of all blocks. Slack does not document it; this is
+	// just below the least at which its users report msg_blocks_too_long.
+	maxTotal = 11000
 )
 
 // Content is what a message says.
@@ -33,6 +36,10 @@ type Content struct {
 	// Links and Mentions are what Slack would make of <...> in any of the text:
 	// URLs, and the likes of "!channel" and "@U123".
 	Links, Mentions []string
+	// Markup is the mrkdwn of the blocks, undecoded, a line or more each.
+	Markup string
+
+	size int
 }
 
 type refusal struct{ code, why string }
@@ -90,6 +97,9 @@ func read(r *request) (Content, *refusal) {
 			return Content{}, refused
 		}
 	}
+	if content.size > maxTotal {
+		return Content{}, &refusal{"msg_blocks_too_long", fmt.Sprintf("the blocks have %d characters", content.size)}
+	}
 	if len(blocks) == 0 {
 		content.Shown = content.Text
 	}
@@ -127,6 +137,7 @@ func (c *Content) add(b block) *refusal {
 
 func (c *Content) show(limit int, texts ...textObject) *refusal {
 	for _, t := range texts {
+		c.size += length(t.Text)
 		switch n := length(t.Text); {
 		case n == 0 || n > limit:
 			return invalid("a text has %d characters, not 1 to %d", n, limit)
@@ -134,6 +145,7 @@ func (c *Content) show(limit int, texts ...textObject) *refusal {
 			c.Shown += t.Text + "\n"
 		case t.Type == "mrkdwn" && t.Verbatim && t.Emoji == nil:
 			c.Shown += c.markup(t.Text) + "\n"
+			c.Markup += t.Text + "\n"
 		default:
 			return invalid("%q is neither plain_text nor verbatim mrkdwn", t.Text)
 		}

@@ -95,6 +95,9 @@ func New(tb testing.TB, options Options) *Server {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /api/{method}", s.serveAPI)
 	mux.HandleFunc("POST /services/T0FAKE/{channel}/"+WebhookSecret, s.serveWebhook)
+	mux.HandleFunc("POST /services/", func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "no_service", http.StatusNotFound)
+	})
 	s.server = httptest.NewServer(mux)
 	tb.Cleanup(func() {
 		s.Heal()
