@@ -39,7 +39,7 @@ func Fetch(name Name, log io.Writer) (string, error) {
 		}
 		return Find(name)
 	case t.install != "":
-		cmd = exec.Command("go", "install", t.install)
+		cmd = exec.Command("go", "install", "-tags="+t.tags, t.install)
 		cmd.Env = append(os.Environ(), "GOBIN="+filepath.Dir(target))
 	case t.module != "":
 		root, err := root()

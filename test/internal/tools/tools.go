@@ -33,9 +33,10 @@ func ForTests() []Name {
 	return []Name{APIServer, Kubectl, Etcd, Alertmanager, Helm, Promtool, Chromium}
 }
 
-// KubeVersion is the Kubernetes release to test against.
+// KubeVersion is the Kubernetes release to test against. The two tested minor releases stand for a fixed patch.
 func KubeVersion() string {
-	return strings.TrimPrefix(cmp.Or(os.Getenv("KUBE_VERSION"), "1.34.3"), "v")
+	version := strings.TrimPrefix(cmp.Or(os.Getenv("KUBE_VERSION"), "1.34"), "v")
+	return cmp.Or(map[string]string{"1.30": "1.30.3", "1.34": "1.34.3"}[version], version)
 }
 
 // tool says where a program comes from. Fetch takes the first way that this machine has.
@@ -45,6 +46,7 @@ type tool struct {
 	conda   string   // a conda-forge package
 	envtest bool     // setup-envtest has it, and so has KUBEBUILDER_ASSETS
 	install string   // for `go install`
+	tags    string   // its build tags
 	module  string   // for `go build` in test/tools/NAME, where `go install` refuses the module
 }
 
@@ -67,7 +69,8 @@ func lookup(name Name) (tool, error) {
 	case Lint:
 		return tool{version: "2.15.0", install: "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0"}, nil
 	case Promtool:
-		return tool{version: "2", onPath: []string{"promtool"}, conda: "prometheus"}, nil
+		// The tag leaves out the cloud SDKs, which are most of the build.
+		return tool{version: "3.16.0", onPath: []string{"promtool"}, install: "github.com/prometheus/prometheus/cmd/promtool@v0.316.0", tags: "remove_all_sd"}, nil
 	}
 	return tool{}, fmt.Errorf("unknown tool %q", name)
 }
@@ -103,8 +106,6 @@ func (e missingError) Error() string {
 		how = "run `make tools KUBE_VERSION=" + e.tool.version + "`"
 	case Chromium:
 		how = "install Chromium (Debian: apt-get install chromium)"
-	case Promtool:
-		how = "put it on PATH (Debian: apt-get install prometheus), or install micromamba and run `make tools`"
 	}
 	return fmt.Sprintf("%s is missing: %s, or set %s to its path", e.name, how, e.name.setting())
 }

@@ -1,0 +1,5 @@
+route:
+  receiver: stdout
+receivers:
+  - name: stdout
+    stdout: {format: json}
