@@ -36,6 +36,9 @@ func (b *builder) mutes(written []mute, root *strict.Place) []routes.Mute {
 			at.At("expires").Warnf("this mute has expired, and can be removed")
 		}
 		mutes[i] = routes.Mute{Matchers: b.matchers(m.Matchers, at), Receivers: m.Receivers, Comment: strings.TrimSpace(m.Comment), Expires: m.Expires}
+		if reason := mutes[i].Contradiction(); reason != "" {
+			at.Warnf("this mute can never match: %s", reason)
+		}
 	}
 	return mutes
 }

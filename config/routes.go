@@ -51,6 +51,9 @@ func (b *builder) route(id string, r *route, at *strict.Place, above ancestry) r
 		return routes.Spec{}
 	}
 	checkName("a route's name", r.Name, at.At("name"))
+	if above.level > 1 && at.Has("matchers") && r.Matchers == nil {
+		at.At("matchers").Warnf("matchers has no value, so this route matches everything; remove the key if that is meant")
+	}
 	if at.Has("receiver") {
 		b.receiverNames.use(r.Receiver, at.At("receiver"))
 		above.hasReceiver = true
@@ -96,6 +99,11 @@ func (b *builder) matchers(texts []string, owner *strict.Place) []routes.Matcher
 				owner.Item("matchers", i).Errorf("%v", err)
 			}
 			b.parsed[text] = matchers
+		}
+		for _, matcher := range matchers {
+			if doubt := matcher.Doubt(); doubt != "" {
+				owner.Item("matchers", i).Warnf("%s", doubt)
+			}
 		}
 		all = append(all, matchers...)
 	}

@@ -34,10 +34,9 @@ func (f *file) checkSettings(root *strict.Place) {
 	for key, value := range map[string]time.Duration{
 		"expire_denials_after":  f.Lifecycle.ExpireDenialsAfter,
 		"expire_findings_after": f.Lifecycle.ExpireFindingsAfter,
-		"remember_ended_for":    f.Lifecycle.RememberEndedFor,
 	} {
 		if value == 0 {
-			root.At("lifecycle", key).Errorf("%s must be longer than 0", key)
+			root.At("lifecycle", key).Warnf("%s: 0 means at once, not never", key)
 		}
 	}
 

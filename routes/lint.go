@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/prometheus/alertmanager/pkg/labels"
 )
 
 // maxCompared bounds the siblings that one route is compared with, so that a
@@ -20,6 +22,9 @@ type Warning struct {
 // keep violations from their parent's receiver. It may miss a route that
 // regular expressions rule out, and never blames one that can be reached.
 func (t *Tree) Warnings() []Warning { return t.root.lint(nil, nil) }
+
+// Contradiction says why the mute can never match, or is empty.
+func (m Mute) Contradiction() string { return premises(m.Matchers).contradiction(m.Matchers) }
 
 // lint checks the children of r, which a subject reaches only if it satisfies above.
 func (r *Route) lint(found []Warning, above premises) []Warning {
@@ -91,9 +96,8 @@ func (p premises) values(f field) (values []string, finite bool) {
 			values, finite = m.needs.texts, true
 		}
 	}
-	vocabulary := f.vocabulary()
 	return slices.DeleteFunc(slices.Clone(values), func(value string) bool {
-		return vocabulary != nil && !slices.Contains(vocabulary, value) ||
+		return f.misfit(value) != "" ||
 			slices.ContainsFunc(p, func(m Matcher) bool { return m.field == f && !m.test.Matches(value) })
 	}), finite
 }
@@ -111,8 +115,8 @@ func (p premises) contradiction(own []Matcher) string {
 			}
 		}
 		reason := "nothing satisfies " + strings.Join(clashing, " and ")
-		if vocabulary := m.field.vocabulary(); vocabulary != nil {
-			reason += fmt.Sprintf("; %s is one of %s", m.test.Name, strings.Join(vocabulary, ", "))
+		if misfit := m.field.misfit(m.test.Value); misfit != "" && (m.test.Type == labels.MatchEqual || len(clashing) == 1) {
+			reason += "; " + misfit
 		} else if len(clashing) > 1 {
 			reason += `; for either value, write =~"a|b"`
 		}

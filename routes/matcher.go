@@ -3,6 +3,7 @@ package routes
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"regexp/syntax"
 	"strings"
 
@@ -60,6 +61,21 @@ func keepBackslashes(text string) string {
 
 // String returns the matcher in a form that ParseMatchers reads.
 func (m Matcher) String() string { return m.test.String() }
+
+// Doubt says why a valid matcher is unlikely to do what was meant, or is empty.
+func (m Matcher) Doubt() string {
+	value := m.test.Value
+	if isRegexp := m.test.Type == labels.MatchRegexp || m.test.Type == labels.MatchNotRegexp; isRegexp && glob.MatchString(value) {
+		return fmt.Sprintf("in a regular expression * repeats only the character before it; did you mean %q?", strings.ReplaceAll(value, "*", ".*"))
+	}
+	if misfit := m.field.misfit(value); m.test.Type == labels.MatchNotEqual && misfit != "" {
+		return fmt.Sprintf("%s excludes nothing: %s", m, misfit)
+	}
+	return ""
+}
+
+// glob matches shell patterns such as kube-* and dev*|test*.
+var glob = regexp.MustCompile(`^[\w|/:*-]*\*[\w|/:*-]*$`)
 
 // refusing returns the first matcher that s does not satisfy, or nil.
 func refusing(matchers []Matcher, s *Subject) *Matcher {

@@ -28,8 +28,12 @@ func (s *Subject) Set(name, value string) error {
 	if err != nil {
 		return err
 	}
-	if known := f.vocabulary(); known != nil && !slices.Contains(known, value) {
-		return &UnknownError{What: "value of " + name, Got: value, Known: known}
+	if known := f.vocabulary(); known != nil {
+		word := plainWord(value)
+		if !slices.Contains(known, word) {
+			return &UnknownError{What: "value of " + name, Got: value, Known: known}
+		}
+		value = word
 	}
 	switch f.kind {
 	case blocked:
@@ -48,6 +52,18 @@ func (s *Subject) Set(name, value string) error {
 		(*table)[f.key] = value
 	}
 	return nil
+}
+
+// plainWord reads a word in any letter case, and YAML's other booleans.
+func plainWord(text string) string {
+	switch word := strings.ToLower(strings.TrimSpace(text)); word {
+	case "yes", "on":
+		return "true"
+	case "no", "off":
+		return "false"
+	default:
+		return word
+	}
 }
 
 type fieldKind uint8
@@ -120,6 +136,24 @@ func (f field) vocabulary() []string {
 		return []string{"true", "false"}
 	default:
 		return nil
+	}
+}
+
+// misfit says why the field never has this value, or is empty if it may.
+func (f field) misfit(value string) string {
+	if known := f.vocabulary(); known != nil && !slices.Contains(known, value) {
+		return kindNames()[f.kind] + " is one of " + strings.Join(known, ", ")
+	}
+	engines := []string{violation.Gatekeeper, violation.Kyverno, violation.PodSecurity, violation.AdmissionPolicy}
+	switch {
+	case f.kind == namespace && strings.Trim(value, "abcdefghijklmnopqrstuvwxyz0123456789-") != "":
+		return `a namespace's name has only lower-case letters, digits and dashes; for a pattern, write namespace=~"team-.*"`
+	case f.kind == workloadKind && value != "" && value == strings.ToLower(value):
+		return "a kind is written as in a manifest, such as Deployment"
+	case f.kind == engine && !slices.Contains(engines, value) && slices.Contains(engines, strings.ToLower(value)):
+		return "this engine's name is in lower case"
+	default:
+		return ""
 	}
 }
 

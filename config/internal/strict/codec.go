@@ -83,7 +83,9 @@ func (c *codec) fits(n *yaml.Node, t reflect.Type) bool {
 	case n.Kind == yaml.MappingNode:
 		return shape == Record || shape == Table
 	case shape == List:
-		return ShapeOf(Indirect(t).Elem()) == Scalar
+		item := Indirect(t).Elem()
+		_, short := c.shorthand(item)
+		return ShapeOf(item) == Scalar || short
 	default:
 		_, short := c.shorthand(t)
 		return shape == Scalar || short

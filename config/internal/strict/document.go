@@ -147,6 +147,9 @@ func (p *Place) Failed() bool { return p.failed }
 // Line returns the line, counted from 1.
 func (p *Place) Line() int { return p.at.line }
 
+// Column returns the column, counted from 1.
+func (p *Place) Column() int { return p.at.column }
+
 // Errorf records an error, unless it only follows from one that is known: the
 // value here could not be read, or the text names a key whose value could not.
 func (p *Place) Errorf(format string, args ...any) {

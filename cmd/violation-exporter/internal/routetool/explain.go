@@ -1,0 +1,154 @@
+package routetool
+
+import (
+	"fmt"
+	"maps"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/violation-exporter/violation-exporter/cmd/violation-exporter/internal/report"
+	"github.com/violation-exporter/violation-exporter/config"
+	"github.com/violation-exporter/violation-exporter/routes"
+)
+
+// Explanation is the way of one violation through the routes.
+type Explanation struct {
+	// Violation has the values that were given, and those that were assumed.
+	Violation map[string]string   `json:"violation"`
+	Path      step                `json:"path"`
+	Receivers []explainedReceiver `json:"receivers"`
+}
+
+type step struct {
+	node
+	Matched   bool   `json:"matched"`
+	RefusedBy string `json:"refused_by,omitempty"`
+	// Value is what RefusedBy saw.
+	Value string `json:"value,omitempty"`
+	Final bool   `json:"final"`
+	// Untried counts the children after the one that ended the search.
+	Untried  int    `json:"untried,omitempty"`
+	Children []step `json:"children,omitempty"`
+}
+
+type explainedReceiver struct {
+	destination
+	Sink     string `json:"sink"`
+	Fallback string `json:"fallback,omitempty"`
+	Route    string `json:"route"`
+	settings
+	Labels map[string]string `json:"labels,omitempty"`
+	Held   string            `json:"held,omitempty"`
+}
+
+// ParseValues reads arguments such as namespace=payments or namespace="payments".
+func ParseValues(args []string) (map[string]string, error) {
+	values := map[string]string{}
+	for _, arg := range args {
+		name, value, ok := strings.Cut(arg, "=")
+		if !ok || strings.HasSuffix(name, "!") || strings.HasPrefix(value, "~") {
+			return nil, fmt.Errorf("%q is not name=value: describe one violation, as in namespace=payments stuck=true", arg)
+		}
+		if plain, err := strconv.Unquote(value); err == nil {
+			value = plain
+		}
+		if _, twice := values[name]; twice {
+			return nil, fmt.Errorf("%q is given twice", name)
+		}
+		values[name] = value
+	}
+	return values, nil
+}
+
+// Explain routes the violation that values describe, at now.
+func Explain(cfg *config.Config, values map[string]string, now time.Time) (*Explanation, error) {
+	s, err := newSubject(cfg.Cluster, values)
+	if err != nil {
+		return nil, err
+	}
+	e := &Explanation{
+		Violation: map[string]string{},
+		Path:      stepOf(cfg.Tree.Explain(s)),
+		Receivers: []explainedReceiver{},
+	}
+	maps.Copy(e.Violation, values)
+	maps.Copy(e.Violation, map[string]string{
+		"cluster": s.Cluster, "action": string(s.Action), "severity": string(s.Severity),
+		"blocked": strconv.FormatBool(s.Blocked), "stuck": strconv.FormatBool(s.Stuck),
+	})
+	for _, d := range newRouter(cfg).deliveries(s, now) {
+		e.Receivers = append(e.Receivers, explainedReceiver{
+			destination: d.destination, Sink: d.sink, Fallback: d.fallback,
+			Route: d.route.ID, settings: settingsOf(d.route), Labels: d.labels, Held: d.held(),
+		})
+	}
+	return e, nil
+}
+
+func stepOf(tried routes.Step) step {
+	s := step{node: nodeOf(tried.Route), Matched: tried.Matched, RefusedBy: tried.RefusedBy, Value: tried.Value, Final: tried.Final}
+	if tried.Matched {
+		s.Untried = len(tried.Route.Children) - len(tried.Children)
+	}
+	for _, child := range tried.Children {
+		s.Children = append(s.Children, stepOf(child))
+	}
+	return s
+}
+
+// Text implements report.Report.
+func (e *Explanation) Text(page *report.Page) {
+	page.Linef("%s", pairs(e.Violation))
+	page.Linef("")
+	e.Path.write(page, "", "")
+	page.Linef("")
+	if len(e.Receivers) == 0 {
+		page.Linef("Nobody is told.")
+		return
+	}
+	rows := [][]string{{"RECEIVER", "SINK", "TARGET", "ROUTE", "NOTES"}}
+	for _, r := range e.Receivers {
+		rows = append(rows, []string{r.Receiver, r.Sink, r.Target, r.Route, strings.Join(r.notes(), "; ")})
+	}
+	page.Table(rows)
+}
+
+func (r *explainedReceiver) notes() []string {
+	var notes []string
+	if r.Held != "" {
+		notes = append(notes, "held: "+r.Held)
+	}
+	if r.Fallback != "" {
+		notes = append(notes, "fallback: "+r.Fallback)
+	}
+	notes = append(notes, r.unlike(defaultSettings())...)
+	if len(r.Labels) > 0 {
+		notes = append(notes, "labels: "+pairs(r.Labels))
+	}
+	return notes
+}
+
+func (s *step) write(page *report.Page, first, below string) {
+	if !s.Matched {
+		page.Linef("%s✗ %s: needs %s, got %q", first, s.title(), s.RefusedBy, s.Value)
+		return
+	}
+	text := s.condition()
+	if s.Final {
+		text += s.outcome()
+	}
+	if s.Continue {
+		text += "; continue"
+	}
+	page.Linef("%s✓ %s: %s", first, s.title(), text)
+	lines := len(s.Children) + min(s.Untried, 1)
+	for i := range s.Children {
+		first, below := branch(below, i, lines)
+		s.Children[i].write(page, first, below)
+	}
+	if s.Untried > 0 {
+		last, _ := branch(below, lines-1, lines)
+		page.Linef("%s%s not tried", last, report.Count(s.Untried, "later route"))
+	}
+}
