@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/status"
 )
@@ -17,6 +18,21 @@ func (a *api) overview(w http.ResponseWriter, _ *http.Request) {
 	o := a.source.Overview()
 	o.Receivers, o.Sources, o.History = array(o.Receivers), array(o.Sources), array(o.History)
 	writeJSON(w, http.StatusOK, o)
+}
+
+// unlessStandby keeps a script that reached the wrong replica from reading its
+// empty list as a clean cluster.
+func (a *api) unlessStandby(next http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		switch o := a.source.Overview(); {
+		case o.Mode != "standby":
+			next(w, r)
+		case o.Leader == "":
+			writeError(w, http.StatusServiceUnavailable, "this replica is standing by, and no Pod leads at the moment")
+		default:
+			writeError(w, http.StatusServiceUnavailable, fmt.Sprintf("this replica is standing by; ask Pod %q, which leads", o.Leader))
+		}
+	}
 }
 
 func (a *api) violations(w http.ResponseWriter, r *http.Request) {
@@ -41,7 +57,7 @@ func (a *api) download(w http.ResponseWriter, r *http.Request) {
 }
 
 func (a *api) violation(w http.ResponseWriter, r *http.Request) {
-	fingerprint := r.PathValue("fingerprint")
+	fingerprint := strings.ToLower(r.PathValue("fingerprint"))
 	d, ok := a.source.Violation(fingerprint)
 	if !ok {
 		writeError(w, http.StatusNotFound, fmt.Sprintf("no open or recently ended violation has the fingerprint %q", fingerprint))

@@ -15,6 +15,8 @@ import (
 const (
 	defaultLimit = 50
 	maxLimit     = 1000
+	// maxValues bounds the work that one filter can ask for.
+	maxValues = 200
 )
 
 // field is a column that a parameter of the same name filters on.
@@ -69,9 +71,14 @@ func parseQuery(raw string) (query, error) {
 	if err != nil {
 		return query{}, fmt.Errorf("cannot read the query string: %w", err)
 	}
-	q := query{search: &search{}, order: orders()[0], limit: defaultLimit}
+	folded := url.Values{}
 	for _, name := range slices.Sorted(maps.Keys(params)) {
-		if err := q.set(name, params[name]); err != nil {
+		key := strings.ToLower(name)
+		folded[key] = append(folded[key], params[name]...)
+	}
+	q := query{search: &search{}, order: orders()[0], limit: defaultLimit}
+	for _, name := range slices.Sorted(maps.Keys(folded)) {
+		if err := q.set(name, folded[name]); err != nil {
 			return query{}, fmt.Errorf("parameter %q: %w", name, err)
 		}
 	}
@@ -79,6 +86,9 @@ func parseQuery(raw string) (query, error) {
 }
 
 func (q *query) set(name string, values []string) (err error) {
+	if len(values) > maxValues {
+		return fmt.Errorf("is given %d times; the most is %d", len(values), maxValues)
+	}
 	last := values[len(values)-1]
 	switch name {
 	case "q":
@@ -104,12 +114,18 @@ func parseFilter(name string, values []string) (filter, error) {
 			names = append(names, f.name)
 			continue
 		}
+		if f.choices == nil {
+			return filter{f, values}, nil
+		}
+		var chosen []string
 		for _, value := range values {
-			if f.choices != nil && !slices.Contains(f.choices, value) {
+			choice := strings.ToLower(value)
+			if !slices.Contains(f.choices, choice) {
 				return filter{}, notOneOf(value, f.choices)
 			}
+			chosen = append(chosen, choice)
 		}
-		return filter{f, values}, nil
+		return filter{f, chosen}, nil
 	}
 	return filter{}, fmt.Errorf("unknown; use q, sort, offset, limit, %s", strings.Join(names, ", "))
 }
@@ -117,7 +133,7 @@ func parseFilter(name string, values []string) (filter, error) {
 func parseOrder(name string) (order, error) {
 	var names []string
 	for _, o := range orders() {
-		if o.name == name {
+		if strings.EqualFold(o.name, name) {
 			return o, nil
 		}
 		names = append(names, o.name)

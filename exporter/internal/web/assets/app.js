@@ -4,7 +4,7 @@ import { here, link } from './address.js';
 import { Refusal, apiURL, get } from './api.js';
 import { detailView } from './detail.js';
 import { patch, h, visible } from './dom.js';
-import { footer, header, notices } from './frame.js';
+import { footer, header, notices, standbyPage } from './frame.js';
 import { healthView } from './health.js';
 import { listView } from './list.js';
 import { empty } from './parts.js';
@@ -21,8 +21,8 @@ let drawnPath;
 // A link was followed, and its view is not drawn yet.
 let navigating = false;
 
-// A view is {url, draw}: what to fetch, if anything, and a function from that
-// and the overview to {title, content}.
+// A view is {url, needsLeader, draw}: what to fetch, if anything, whether a
+// standby lacks it, and a function from it and the overview to {title, content}.
 function viewOf({ path, params }) {
   const [, fingerprint] = path.match(/^violations\/(\w+)$/) ?? [];
   if (fingerprint) return detailView(fingerprint);
@@ -39,14 +39,13 @@ const deadEnd = (title, why) => ({
 
 async function render(view, signal) {
   overview = await get(apiURL('overview'), signal);
+  if (view.needsLeader && overview.mode === 'standby') return standbyPage(overview);
   try {
     return view.draw(view.url && (await get(view.url, signal)), overview);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     if (error.status === 400) return deadEnd('This link cannot be read', error.message);
-    return deadEnd('This violation is not here', overview.mode === 'standby'
-      ? 'This replica is standing by. Ask the one that leads.'
-      : 'It ended a while ago, or the link is for another cluster.');
+    return deadEnd('This violation is not here', 'It ended a while ago, or the link is for another cluster.');
   }
 }
 
@@ -100,7 +99,7 @@ function drawFrame(failure) {
     else load({ background: true });
   };
   patch(document.getElementById('top'), header(overview, here().path, paused, togglePause));
-  patch(document.getElementById('notices'), notices(overview, failure, () => load()));
+  patch(document.getElementById('notices'), notices(overview, !viewOf(here()).needsLeader, failure, () => load()));
   patch(document.getElementById('bottom'), overview && footer(overview));
 }
 

@@ -11,6 +11,7 @@ export function detailView(fingerprint) {
   const url = apiURL(`violations/${fingerprint}`);
   return {
     url,
+    needsLeader: true,
     draw: (v, { now }) => ({
       title: `${reference(v.workload)}: ${v.policy}`,
       content: [

@@ -4,7 +4,7 @@ const svgTags = new Set(['svg', 'path']);
 const handlers = ['onclick', 'oninput', 'onchange', 'onsubmit', 'onpointermove', 'onpointerleave'];
 
 // Control characters are invisible, and the bidirectional ones reorder the text around them.
-const deceptive = /[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+const deceptive = /[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]/g;
 
 export const visible = (text) =>
   String(text).replace(deceptive, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, '0')}`);

@@ -5,6 +5,7 @@ import { apiURL } from './api.js';
 import { h } from './dom.js';
 import { count, known, moment, shellWord } from './format.js';
 import { troubles } from './health.js';
+import { empty } from './parts.js';
 
 export function header(overview, path, paused, togglePause) {
   const tab = (name, ...text) => h('a', { href: link(name), 'aria-current': path.split('/')[0] === name && 'page' }, text);
@@ -26,7 +27,18 @@ export function header(overview, path, paused, togglePause) {
 
 const notice = (tone, title, ...text) => h('p.notice', { class: tone }, h('strong', title), ' ', text);
 
-export function notices(overview, failure, retry) {
+const whoLeads = (leader) => (leader
+  ? ['Pod ', h('strong', leader), ' leads. To see its page, run this in the exporter’s namespace: ',
+    h('code.command', `kubectl port-forward ${shellWord(`pod/${leader}`)} 8081`)]
+  : 'No Pod holds the Lease at the moment.');
+
+// A standby shows no totals, because its zeros would read as a clean cluster.
+export const standbyPage = ({ leader }) => ({
+  title: 'Standing by',
+  content: [h('h1.unseen', 'Standing by'), h('section.card', empty('This replica is standing by', whoLeads(leader)))],
+});
+
+export function notices(overview, mentionStandby, failure, retry) {
   if (failure) {
     return notice('bad', 'Cannot reach the exporter.', `${failure.message}. `,
       overview && `What you see is from ${moment(overview.now)}. `,
@@ -35,10 +47,7 @@ export function notices(overview, failure, retry) {
   if (!overview) return null;
   const { mode, leader } = overview;
   return [
-    mode === 'standby' && notice('info', 'This replica is standing by.', leader
-      ? ['Pod ', h('strong', leader), ' leads. To see its page, run this in the exporter’s namespace: ',
-        h('code.command', `kubectl port-forward ${shellWord(`pod/${leader}`)} 8081`)]
-      : 'No Pod holds the Lease at the moment.'),
+    mode === 'standby' && mentionStandby && notice('info', 'This replica is standing by.', whoLeads(leader)),
     mode === 'starting' && notice('warn', 'Starting.', 'The exporter is still reading the cluster, so the list may be incomplete.'),
     overview.config_error && notice('bad', 'The new config was refused.', 'The last good one is still running.', h('code.error', overview.config_error)),
     overview.state_error && notice('bad', 'The state cannot be loaded or saved.', h('code.error', overview.state_error)),

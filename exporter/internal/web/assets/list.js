@@ -19,6 +19,7 @@ function apiParams(params) {
 
 export const listView = (params) => ({
   url: apiURL('violations', apiParams(params)),
+  needsLeader: true,
   draw: (list, overview) => ({
     title: 'Violations',
     content: [
@@ -81,9 +82,6 @@ function row(v, now, { withNamespace, again }) {
 
 function nothing({ total, counts }, params, overview) {
   if (total > 0) return empty('Nothing on this page', h('a', { href: changed({}) }, 'Go to the first page'));
-  if (counts.open + counts.resolved === 0 && overview.mode === 'standby') {
-    return empty('Nothing to show on a standby', 'The replica that leads has the violations.');
-  }
   if (isFiltered(params)) return empty('No violation matches', h('a', { href: link('violations') }, 'Clear the search and the filters'));
   if (params.get('status') === 'resolved') return empty('No violation has ended recently');
   if (overview.mode === 'starting') return empty('No violations so far', 'The exporter is still reading the cluster.');
