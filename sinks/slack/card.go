@@ -88,7 +88,7 @@ func (c cards) headline(m *message, n *violation.Notification, r room, note stri
 	if title == "" {
 		title = code(n.Workload.String(), r.name) + " " + s.verb + " " + code(policyOf(n), r.name)
 	}
-	below := strings.TrimSpace(note + " " + s.meaning)
+	below := strings.TrimSpace(note + "\n" + s.meaning)
 	if urgencyOf(n) != ended {
 		below += " " + runbook(n, r)
 	}

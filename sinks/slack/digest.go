@@ -36,13 +36,13 @@ func (c cards) digest(items []item) message {
 		m := message{text: clusterTag(first) + heading + ". " + previewLine(first)}
 		m.header(withCluster(heading, first))
 		m.section(slack.MarkdownType, fmt.Sprintf("In %s: %s.", count(len(namespaces), "namespace"), states(items)))
-		m.lines(list(items, r))
 		if len(open) > 0 {
 			m.lines(c.byPolicy(open, r))
 		}
 		if len(items) > digestViolations && len(namespaces) > 1 {
 			m.section(slack.MarkdownType, "*By namespace*\n"+ranking(namespaces, r))
 		}
+		m.lines(append([]string{"*By workload*"}, list(items, r)...))
 		if len(open) > digestViolations {
 			m.commands(listCommands(open), r.commands)
 		}
@@ -65,10 +65,35 @@ func digestReply(items []item) message {
 	})
 }
 
-// list has a line for each of the first items.
+// examples returns the items to name: the most urgent, from as many namespaces
+// as there is room for.
+func examples(items []item) []item {
+	type example struct {
+		item
+		// round is how many of its namespace and urgency come before it.
+		round int
+	}
+	all := make([]example, len(items))
+	for i, it := range items {
+		all[i].item = it
+		if i > 0 && it.Namespace == items[i-1].Namespace && it.urgency() == items[i-1].urgency() {
+			all[i].round = all[i-1].round + 1
+		}
+	}
+	slices.SortFunc(all, func(a, b example) int {
+		return cmp.Or(cmp.Compare(a.urgency(), b.urgency()), cmp.Compare(a.round, b.round), compareItems(a.item, b.item))
+	})
+	named := make([]item, min(len(all), digestViolations))
+	for i := range named {
+		named[i] = all[i].item
+	}
+	slices.SortFunc(named, compareItems)
+	return named
+}
+
 func list(items []item, r room) []string {
 	var lines []string
-	for _, it := range items[:min(len(items), digestViolations)] {
+	for _, it := range examples(items) {
 		n := &it.Notification
 		s := stateOf(n)
 		lines = append(lines, fmt.Sprintf("%s *%s:* %s in %s %s %s", s.emoji, s.label,

@@ -21,7 +21,7 @@ var endings = map[violation.Reason]state{
 	violation.Fixed:    {":white_check_mark:", "Fixed", "no longer breaks policy", ""},
 	violation.Exempted: {":ballot_box_with_check:", "Exempted", "is no longer held to policy", "The policy changed or made an exception."},
 	violation.Deleted:  {":wastebasket:", "Deleted", "no longer breaks policy", "The workload, its namespace or the policy is gone."},
-	violation.Expired:  {":hourglass:", "Expired", "was not seen again breaking policy", "Nothing shows that it was fixed."},
+	violation.Expired:  {":hourglass:", "Expired", "is no longer seen breaking policy", "Nothing shows that it was fixed."},
 	violation.Rerouted: {":arrow_right:", "Rerouted", "still breaks policy", "It is no longer reported here."},
 }
 
@@ -32,7 +32,7 @@ func stateOf(n *violation.Notification) state {
 	case level == stuck && (n.Workload.Kind == "Job" || n.Workload.Kind == "CronJob"):
 		return state{":rotating_light:", "Job stuck", "is blocked by policy", "Its Pods are refused, so it cannot run."}
 	case level == stuck:
-		return state{":rotating_light:", "Rollout stuck", "is blocked by policy", "Its new Pods are refused, so it cannot roll out, scale up or replace a lost Pod."}
+		return state{":rotating_light:", "Rollout stuck", "is blocked by policy", "Its new Pods are refused. Pods that already run are not affected."}
 	case level == blocked:
 		return state{":no_entry:", "Blocked", "was refused by policy", "A request to create or change it did not go through."}
 	case n.Action == violation.Deny:
@@ -126,8 +126,8 @@ func news(it item) string {
 	was := it.Heard.Facts
 	note(it.Stuck && !was.Stuck, "now stuck")
 	note(!it.Stuck && was.Stuck, "no longer stuck")
-	note(it.Blocked && !was.Blocked, "now blocked")
-	note(!it.Blocked && was.Blocked, "no longer blocked")
+	note(it.Blocked && !was.Blocked && !it.Stuck, "now blocked")
+	note(!it.Blocked && was.Blocked && !was.Stuck, "no longer blocked")
 	note(it.Action != was.Action, "action "+word(was.Action)+" to "+word(it.Action))
 	note(it.Severity != was.Severity, "severity "+word(was.Severity)+" to "+word(it.Severity))
 	if len(changes) == 0 {
