@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"maps"
 	"slices"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
@@ -196,12 +197,19 @@ func (p *Player) translate(recorded *unstructured.Unstructured) *unstructured.Un
 		}
 	}
 	if object.GetKind() == "Job" {
-		// The server derives these from the UID.
-		unstructured.RemoveNestedField(object.Object, "spec", "selector")
-		for _, label := range []string{"controller-uid", "batch.kubernetes.io/controller-uid"} {
-			unstructured.RemoveNestedField(object.Object, "metadata", "labels", label)
-			unstructured.RemoveNestedField(object.Object, "spec", "template", "metadata", "labels", label)
-		}
+		withoutDerivedLabels(object)
 	}
 	return object
+}
+
+// withoutDerivedLabels removes what the server derives from a Job's UID.
+func withoutDerivedLabels(job *unstructured.Unstructured) {
+	template, _, _ := unstructured.NestedStringMap(job.Object, "spec", "template", "metadata", "labels")
+	if maps.Equal(job.GetLabels(), template) {
+		job.SetLabels(nil) // A Job with no labels is given those of its template.
+	}
+	unstructured.RemoveNestedField(job.Object, "spec", "selector")
+	for _, label := range []string{"controller-uid", "batch.kubernetes.io/controller-uid"} {
+		unstructured.RemoveNestedField(job.Object, "spec", "template", "metadata", "labels", label)
+	}
 }
