@@ -160,6 +160,7 @@ func TestHeaders(t *testing.T) {
 	for _, target := range append(everyPath(), "/missing", "/api/v1/violations?bad") {
 		got := get(h, target).Header()
 		if !strings.HasPrefix(got.Get("Content-Security-Policy"), "default-src 'none';") ||
+			!strings.Contains(got.Get("Content-Security-Policy"), "require-trusted-types-for 'script'") ||
 			got.Get("X-Content-Type-Options") != "nosniff" || got.Get("Cache-Control") != "no-store" ||
 			got.Get("Cross-Origin-Resource-Policy") != "same-origin" || got.Get("Access-Control-Allow-Origin") != "" {
 			t.Errorf("GET %s: headers %v", target, got)

@@ -18,7 +18,7 @@ func TestCSV(t *testing.T) {
 		"count,first_seen,last_seen,resolved_at,fingerprint,message\r\n" +
 		"prod-eu,payments,checkout,Deployment,gatekeeper,trusted-registry,Constraint,,deny,true,true,critical,firing,," +
 		"14,2026-01-02T09:00:00Z,2026-01-02T11:58:00Z,," + checkout().Fingerprint + ",container <web> pulls from an Untrusted registry\r\n" +
-		"prod-eu,payments,api,Deployment,gatekeeper,memory-limit,Constraint,,warn,false,false,critical,resolved,fixed," +
+		"prod-eu,payments,api,Deployment,gatekeeper,memory-limit,Constraint,,warn,true,false,critical,resolved,fixed," +
 		"1,2026-01-02T09:00:00Z,2026-01-02T11:00:00Z,2026-01-02T11:50:00Z," + smallCluster().rows[3].Fingerprint + ",container <web> has no memory limit\r\n"
 	if diff := cmp.Diff(want, w.Body.String()); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)

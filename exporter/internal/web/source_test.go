@@ -105,6 +105,7 @@ func smallCluster() *madeUp {
 		}),
 		row("payments", "Deployment", "api", "memory-limit", func(r *status.Row) {
 			r.Status, r.Reason, r.ResolvedAt, r.Severity = violation.Resolved, violation.Fixed, noon.Add(-10*time.Minute), violation.Critical
+			r.Blocked = true
 		}),
 		row("", "ClusterRole", "acme:reader", "owner", func(r *status.Row) {
 			r.Action, r.Severity, r.Message = violation.DryRun, violation.Info, "the owner label is missing"

@@ -10,7 +10,8 @@ import { listView } from './list.js';
 import { empty } from './parts.js';
 import { routesView } from './routes.js';
 
-const refreshEvery = 10_000;
+// A standby is cheap to ask, and may take over at any moment.
+const refreshAfter = () => (overview?.mode === 'standby' ? 2000 : 10_000);
 const main = document.getElementById('view');
 
 let overview;
@@ -37,11 +38,10 @@ const deadEnd = (title, why) => ({
   content: [h('h1.unseen', title), h('section.card', empty(title, why, h('a', { href: link('violations') }, 'Show all open violations')))],
 });
 
-async function render(view, signal) {
-  overview = await get(apiURL('overview'), signal);
-  if (view.needsLeader && overview.mode === 'standby') return standbyPage(overview);
+async function render(view, latest, signal) {
+  if (view.needsLeader && latest.mode === 'standby') return standbyPage(latest);
   try {
-    return view.draw(view.url && (await get(view.url, signal)), overview);
+    return view.draw(view.url && (await get(view.url, signal)), latest);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     if (error.status === 400) return deadEnd('This link cannot be read', error.message);
@@ -58,15 +58,18 @@ async function load({ background = false } = {}) {
   if (!background) main.setAttribute('aria-busy', 'true');
   let failure;
   try {
-    const page = await render(viewOf(place), signal);
-    if (!signal.aborted) show(page, place.path, background);
+    const latest = await get(apiURL('overview'), signal);
+    const page = await render(viewOf(place), latest, signal);
+    signal.throwIfAborted();
+    overview = latest;
+    show(page, place.path, background);
   } catch (error) {
     failure = error;
   }
   if (signal.aborted) return;
   main.setAttribute('aria-busy', 'false');
   drawFrame(failure);
-  if (failure || overview.mode !== 'replay') timer = setTimeout(refresh, refreshEvery);
+  if (failure || overview.mode !== 'replay') timer = setTimeout(refresh, refreshAfter());
 }
 
 function refresh() {
@@ -98,7 +101,7 @@ function drawFrame(failure) {
     if (paused) drawFrame(failure);
     else load({ background: true });
   };
-  patch(document.getElementById('top'), header(overview, here().path, paused, togglePause));
+  patch(document.getElementById('top'), header(overview, here().path, { paused, failure }, togglePause));
   patch(document.getElementById('notices'), notices(overview, !viewOf(here()).needsLeader, failure, () => load()));
   patch(document.getElementById('bottom'), overview && footer(overview));
 }
@@ -114,7 +117,7 @@ addEventListener('hashchange', () => {
 addEventListener('adjust', () => load());
 addEventListener('keydown', (event) => {
   const search = main.querySelector('input[type=search]');
-  if (event.key !== '/' || !search || event.target.matches('input, select') || event.ctrlKey || event.metaKey) return;
+  if (event.key !== '/' || !search || event.target === search || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
   search.select();
 });

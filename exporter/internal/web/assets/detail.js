@@ -3,7 +3,7 @@
 import { link } from './address.js';
 import { apiURL } from './api.js';
 import { h } from './dom.js';
-import { ago, count, known, moment, namespaceName, none, number, reference, shellWord } from './format.js';
+import { ago, known, moment, namespaceName, none, number, reference, shellWord, times } from './format.js';
 import { badge, card, effects, grid, meanings, standing, state } from './parts.js';
 import { routePath } from './path.js';
 
@@ -44,10 +44,10 @@ function heading(v) {
 
 function explanation(v) {
   const messages = v.messages.length > 0 ? v.messages : [v.message].filter(Boolean);
-  const command = describe(v);
+  const commands = [describe(v), refusals(v)].filter(Boolean).map((words) => h('div', h('code.command', words.map(shellWord).join(' '))));
   return h('div.body',
     messages.length > 0 ? messages.map((message) => h('pre.quote', message)) : h('p', none('The engine gave no message.')),
-    command && h('p', 'Look further: ', h('code.command', command)),
+    commands.length > 0 && [none('To look further:'), commands],
     /^https?:\/\//i.test(v.runbook) && h('p', h('a', { href: v.runbook, target: '_blank', rel: 'noopener noreferrer' }, 'Open the policy’s runbook')));
 }
 
@@ -56,8 +56,12 @@ function explanation(v) {
 function describe({ workload: { kind, name }, namespace, blocked, stuck, reason }) {
   if (!name || !/^\w+$/.test(kind) || (blocked && !stuck) || reason === 'deleted') return null;
   const scope = namespace && kind !== 'Namespace' ? ['-n', namespace] : [];
-  return ['kubectl', ...scope, 'describe', `${kind.toLowerCase()}/${name}`].map(shellWord).join(' ');
+  return ['kubectl', ...scope, 'describe', `${kind.toLowerCase()}/${name}`];
 }
+
+// A Deployment's refusals are Events of its ReplicaSet, which describe does not show.
+const refusals = ({ status, stuck, namespace }) =>
+  status === 'firing' && stuck && ['kubectl', '-n', namespace, 'get', 'events', '--field-selector', 'reason=FailedCreate'];
 
 function deliveries(list, now) {
   if (list.length === 0) return h('p.body', none('No receiver. The route path shows why.'));
@@ -94,7 +98,7 @@ function facts(v, now, url) {
     ['Rule', v.rule],
     ['Engine', v.engine],
     ['Severity', v.severity],
-    ['Seen', count(v.count, 'time')],
+    ['Seen', times(v.count)],
     ['First seen', when(v.first_seen)],
     ['Last seen', when(v.last_seen)],
     ['Ended', when(v.resolved_at)],

@@ -1,7 +1,8 @@
 // Builds and updates elements. A string is always text, never markup.
 
 const svgTags = new Set(['svg', 'path']);
-const handlers = ['onclick', 'oninput', 'onchange', 'onsubmit', 'onpointermove', 'onpointerleave'];
+const handlers = ['onclick', 'oninput', 'onchange', 'onsubmit', 'onpointermove', 'onpointerleave', 'ontoggle'];
+const spoken = ['title', 'aria-label'];
 
 // Control characters are invisible, and the bidirectional ones reorder the text around them.
 const deceptive = /[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]/g;
@@ -23,6 +24,7 @@ export function h(selector, ...rest) {
     if (absent(value)) continue;
     if (handlers.includes(name)) element[name] = value;
     else if (name === 'class') classes.push(value);
+    else if (spoken.includes(name)) element.setAttribute(name, visible(value));
     else element.setAttribute(name, value === true ? '' : value);
   }
   if (classes.length) element.setAttribute('class', classes.join(' '));
@@ -36,7 +38,7 @@ const nodes = (children) =>
     .map((child) => (child instanceof Node ? child : document.createTextNode(visible(child))));
 
 // patch makes parent's children look like content. It keeps the nodes that are
-// there, so that a refresh disturbs no focus, selection or open disclosure.
+// there, so that a refresh disturbs no focus or selection.
 // The control named by spare keeps what the user is entering in it.
 export function patch(parent, content, spare) {
   const wanted = nodes(content);
@@ -55,7 +57,7 @@ export function patch(parent, content, spare) {
 function update(old, node, spare) {
   const { value, checked } = node;
   for (const name of old.getAttributeNames()) {
-    if (!node.hasAttribute(name) && name !== 'open') old.removeAttribute(name);
+    if (!node.hasAttribute(name)) old.removeAttribute(name);
   }
   for (const attribute of node.attributes) {
     if (old.getAttribute(attribute.name) !== attribute.value) old.setAttribute(attribute.name, attribute.value);

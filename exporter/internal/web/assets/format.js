@@ -12,6 +12,8 @@ export const number = (n) => numbers.format(n);
 
 export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? '' : 's'}`;
 
+export const times = (n) => (n === 1 ? 'once' : count(n, 'time'));
+
 export const moment = (time) => moments.format(new Date(time));
 
 // Go's zero time, in the year 1, means that there is none.
@@ -31,4 +33,4 @@ export const reference = ({ kind, name }) => (name ? `${kind}/${name}` : kind);
 
 export const namespaceName = (namespace) => namespace || '(cluster-scoped)';
 
-export const shellWord = (word) => (/^[\w./:@-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+export const shellWord = (word) => (/^\w[\w./:@=-]*$|^-[\w-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);

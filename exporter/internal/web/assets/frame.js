@@ -5,9 +5,9 @@ import { apiURL } from './api.js';
 import { h } from './dom.js';
 import { count, known, moment, shellWord } from './format.js';
 import { troubles } from './health.js';
-import { empty } from './parts.js';
+import { empty, state } from './parts.js';
 
-export function header(overview, path, paused, togglePause) {
+export function header(overview, path, { paused, failure }, togglePause) {
   const tab = (name, ...text) => h('a', { href: link(name), 'aria-current': path.split('/')[0] === name && 'page' }, text);
   const problems = overview ? troubles(overview) : 0;
   return h('div.bar',
@@ -20,7 +20,7 @@ export function header(overview, path, paused, togglePause) {
     overview && h('div.mode', overview.mode === 'replay'
       ? h('span.muted', 'Replay', known(overview.now) && `, as of ${moment(overview.now)}`)
       : [
-        h('span.state', { class: !paused && overview.mode === 'leading' && 'good' }, paused ? 'paused' : overview.mode),
+        state((failure && 'unreachable') || (paused && 'paused') || overview.mode),
         h('button.button', { type: 'button', onclick: togglePause }, paused ? 'Resume updates' : 'Pause updates'),
       ]));
 }
@@ -28,19 +28,19 @@ export function header(overview, path, paused, togglePause) {
 const notice = (tone, title, ...text) => h('p.notice', { class: tone }, h('strong', title), ' ', text);
 
 const whoLeads = (leader) => (leader
-  ? ['Pod ', h('strong', leader), ' leads. To see its page, run this in the exporter’s namespace: ',
+  ? [['Pod ', h('strong', leader), ' leads. To see its page, run this in the exporter’s namespace: '],
     h('code.command', `kubectl port-forward ${shellWord(`pod/${leader}`)} 8081`)]
-  : 'No Pod holds the Lease at the moment.');
+  : ['No Pod holds the Lease at the moment.']);
 
 // A standby shows no totals, because its zeros would read as a clean cluster.
 export const standbyPage = ({ leader }) => ({
   title: 'Standing by',
-  content: [h('h1.unseen', 'Standing by'), h('section.card', empty('This replica is standing by', whoLeads(leader)))],
+  content: [h('h1.unseen', 'Standing by'), h('section.card', empty('This replica is standing by', ...whoLeads(leader)))],
 });
 
 export function notices(overview, mentionStandby, failure, retry) {
   if (failure) {
-    return notice('bad', 'Cannot reach the exporter.', `${failure.message}. `,
+    return notice('bad', 'Cannot reach the exporter.', `${failure.message}. Is the port-forward still running? `,
       overview && `What you see is from ${moment(overview.now)}. `,
       h('button.button', { type: 'button', onclick: retry }, 'Try again'));
   }

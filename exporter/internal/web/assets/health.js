@@ -32,7 +32,7 @@ function receivers({ receivers: list, mode, now }) {
     named(r.name, r.error),
     r.sink,
     state(r.healthy ? 'healthy' : 'failing'),
-    [number(r.backlog), known(r.oldest_since) && h('div.muted', 'since ', ago(r.oldest_since, now))],
+    [number(r.backlog), known(r.oldest_since) && h('div.muted', 'oldest: ', ago(r.oldest_since, now))],
     number(r.delivered),
     ago(r.last_success, now),
   ]));

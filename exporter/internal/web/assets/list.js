@@ -5,7 +5,7 @@ import { apiURL } from './api.js';
 import { chart } from './chart.js';
 import { h } from './dom.js';
 import { chips, filters, isFiltered } from './filters.js';
-import { ago, count, namespaceName, number } from './format.js';
+import { ago, count, namespaceName, number, times } from './format.js';
 import { troubles } from './health.js';
 import { effects, empty, pager, standing, table } from './parts.js';
 
@@ -74,10 +74,10 @@ function row(v, now, { withNamespace, again }) {
       h('div.muted', v.workload.kind, withNamespace && v.namespace && ` in ${v.namespace}`))),
     h('td.policy',
       h('a', { href }, v.policy || '(unnamed)', v.rule && ` / ${v.rule}`), ' ', h('span.muted', v.engine),
-      h('div.message', v.message)),
-    h('td.standing', standing(v)),
+      h('div.message', { title: v.message }, v.message)),
+    h('td.standing', standing(v), v.resolved_at && h('div.muted', ago(v.resolved_at, now))),
     h('td.effect', effects(v)),
-    h('td.seen', ago(v.last_seen, now), h('div.muted', count(v.count, 'time'))));
+    h('td.seen', ago(v.last_seen, now), h('div.muted', times(v.count))));
 }
 
 function nothing({ total, counts }, params, overview) {

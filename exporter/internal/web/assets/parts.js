@@ -5,10 +5,10 @@ import { h } from './dom.js';
 import { number } from './format.js';
 
 const tones = {
-  critical: 'bad', stuck: 'bad', failed: 'bad', failing: 'bad', forbidden: 'bad',
+  critical: 'bad', stuck: 'bad', failed: 'bad', failing: 'bad', forbidden: 'bad', unreachable: 'bad',
   warning: 'warn', blocked: 'warn', waiting: 'warn', starting: 'warn', live: 'warn',
   info: 'info',
-  fixed: 'good', delivered: 'good', healthy: 'good', watching: 'good',
+  fixed: 'good', delivered: 'good', healthy: 'good', watching: 'good', leading: 'good',
 };
 
 export const meanings = {
@@ -31,7 +31,11 @@ export const state = (word) => h('span.state', { class: tones[word] }, word);
 
 export const standing = (v) => (v.status === 'firing' ? state(v.severity) : state(v.reason || 'ended'));
 
-export const effects = (v) => h('span.badges', v.stuck ? badge('stuck') : v.blocked && badge('blocked'), badge(v.action));
+// What has ended has no colour of alarm.
+export function effects(v) {
+  const worst = (v.stuck && 'stuck') || (v.blocked && 'blocked');
+  return h('span.badges', worst && badge(v.status === 'firing' ? worst : `was ${worst}`), badge(v.action));
+}
 
 export const matchers = (list) => list.map((matcher) => [h('code.matcher', matcher), ' ']);
 
@@ -57,7 +61,7 @@ addEventListener('hashchange', () => clearTimeout(typing));
 
 export const searchBox = (params, label) =>
   h('input', {
-    type: 'search', name: 'q', value: params.get('q'), placeholder: label, 'aria-label': label,
+    type: 'search', name: 'q', value: params.get('q'), placeholder: label, title: 'Press / to search', 'aria-label': label,
     'aria-keyshortcuts': '/', autocomplete: 'off', spellcheck: 'false',
     oninput({ target }) {
       clearTimeout(typing);

@@ -1,12 +1,15 @@
 // The routes that were tried for one violation.
 
 import { link } from './address.js';
-import { h } from './dom.js';
+import { h, patch } from './dom.js';
 import { count, none } from './format.js';
 import { destination, matchers } from './parts.js';
 
 // A longer run of routes that did not match is folded, or it would bury the one that did.
 const longestRun = 4;
+
+// A fold may hold thousands of routes, so it is filled only while open. These are their first routes' IDs.
+const unfolded = new Set();
 
 export const routePath = (root) => (root.route ? h('ol.path.body', step(root)) : h('p.body', none('It has not been routed.')));
 
@@ -37,5 +40,12 @@ function runs(steps) {
 
 function fold(run) {
   if (run[0].matched || run.length <= longestRun) return run.map(step);
-  return h('li.refused', h('details', h('summary', `${count(run.length, 'route')} did not match`), h('ol', run.map(step))));
+  const id = run[0].route;
+  const content = () => unfolded.has(id) && run.map(step);
+  const ontoggle = ({ target }) => {
+    unfolded[target.open ? 'add' : 'delete'](id);
+    patch(target.lastChild, content());
+  };
+  return h('li.refused', h('details', { open: unfolded.has(id), ontoggle },
+    h('summary', `${count(run.length, 'route')} did not match`), h('ol', content())));
 }

@@ -1,0 +1,78 @@
+// Package browser drives the installed Chromium for the tests of the page. It
+// lies outside test/internal only because the page's own package uses it too,
+// and is not meant for other programs.
+package browser
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	"github.com/go-rod/rod"
+
+	"github.com/violation-exporter/violation-exporter/test/internal/proc"
+)
+
+// Browser is a headless Chromium with an empty profile.
+type Browser struct {
+	rod *rod.Browser
+}
+
+var devTools = regexp.MustCompile(`DevTools listening on (ws://\S+)\n`)
+
+// Start runs the program that CHROMIUM names, or else the one on PATH, until the test ends.
+func Start(t *testing.T) *Browser {
+	t.Helper()
+	program := cmp.Or(os.Getenv("CHROMIUM"), onPath("chromium", "chromium-browser", "google-chrome"))
+	if program == "" {
+		t.Fatal("the page's tests need Chromium: install it, or set CHROMIUM to its path")
+	}
+	home, err := os.MkdirTemp("", "chromium-")
+	if err != nil {
+		t.Fatal(err)
+	}
+	// Chromium's children write to the profile for a moment after it has ended.
+	t.Cleanup(func() { proc.Eventually(t, func() error { return os.RemoveAll(home) }) })
+	args := []string{
+		"--headless", "--remote-debugging-port=0", "--user-data-dir=" + filepath.Join(home, "profile"), "--no-startup-window",
+		"--no-first-run", "--hide-scrollbars", "--disable-gpu", "--disable-extensions", "--password-store=basic", "--use-mock-keychain",
+		// Nothing may leave this machine.
+		"--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic",
+		"--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+	}
+	if os.Geteuid() == 0 {
+		args = append(args, "--no-sandbox") // It does not start as root otherwise.
+	}
+	cmd := exec.Command(program, args...)
+	cmd.Env = append(os.Environ(), "TMPDIR="+home, "XDG_CONFIG_HOME="+home)
+	process := proc.Spawn(t, cmd)
+	var address []string
+	process.Await(t, func() error {
+		if address = devTools.FindStringSubmatch(process.Stderr()); address == nil {
+			return errors.New("Chromium has not opened its DevTools port")
+		}
+		return nil
+	})
+	b := rod.New().ControlURL(address[1]).NoDefaultDevice()
+	if err := b.Connect(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		_ = b.Timeout(proc.Patience).Close() // It may hang up before it answers.
+		process.Wait(t)
+	})
+	return &Browser{b}
+}
+
+func onPath(names ...string) string {
+	for _, name := range names {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	return ""
+}
