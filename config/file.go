@@ -53,7 +53,7 @@ type route struct {
 }
 
 type label struct {
-	Value    string `mapstructure:"value" shorthand:"true" doc:"A fixed value; an empty one removes an inherited label."`
+	Value    string `mapstructure:"value" shorthand:"true" doc:"A fixed value, which may also be written in place of this object; an empty one removes an inherited label."`
 	Key      string `mapstructure:"key" doc:"The annotation or label of the Namespace that holds the value."`
 	Allow    string `mapstructure:"allow" doc:"An anchored regular expression that the namespace's value must match."`
 	Fallback string `mapstructure:"fallback" doc:"The value when the namespace gives none that is allowed; without it the label is left out."`

@@ -81,7 +81,8 @@ func (p period) build(at *strict.Place) timeinterval.TimeInterval {
 	}
 	if p.Location != "" {
 		location, err := time.LoadLocation(p.Location)
-		if err != nil {
+		// Local would mean one thing to the route tools and another in the Pod.
+		if err != nil || location == time.Local {
 			at.At("location").Errorf("unknown time zone %.100q; write one such as Europe/Berlin or UTC", p.Location)
 		}
 		built.Location = &timeinterval.Location{Location: location}

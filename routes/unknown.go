@@ -31,7 +31,8 @@ func (e *UnknownError) Error() string {
 // Nearest returns the known word that Got is most likely a slip for, or "".
 func (e *UnknownError) Nearest() string {
 	got := essence(e.Got)
-	limit := min((len(got)+2)/3, 3)
+	// Two swapped letters count as two edits.
+	limit := min((len(got)+3)/3, 3)
 	nearest, least := "", limit+2
 	for _, word := range e.Known {
 		known, distance := essence(word), least

@@ -51,7 +51,8 @@ func (c *codec) value(n *yaml.Node, f Field, at *Place) any {
 	n = resolve(n)
 	shape := ShapeOf(f.Type)
 	if n.Style&yaml.TaggedStyle != 0 && !slices.Contains([]string{"!!str", "!!int", "!!bool", "!!seq", "!!map"}, n.Tag) {
-		at.fail("the YAML tag %.40s is not supported; put quotes around text that begins with !", n.Tag)
+		// The tag may be a password that lacks its quotes.
+		at.fail("%s has a YAML tag, which is not supported; put quotes around text that begins with !", f.Key)
 		return nil
 	}
 	if !c.fits(n, f.Type) {

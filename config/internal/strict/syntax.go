@@ -134,6 +134,9 @@ func (d *Document) syntaxError(data []byte, err error) {
 	indent := line[:len(line)-len(strings.TrimLeftFunc(line, unicode.IsSpace))]
 	hint := ""
 	switch cause := parts[2]; {
+	case strings.HasPrefix(cause, "unknown anchor"):
+		// The name may be a password that lacks its quotes.
+		parts[2], hint = "unknown anchor", "; define it above with &, or put quotes around text that begins with *"
 	case strings.Contains(indent, "\t"):
 		hint = "; indent with spaces, not tabs"
 	case strings.Contains(line, "\u00a0"):
