@@ -4,7 +4,6 @@
 package browser
 
 import (
-	"cmp"
 	"errors"
 	"os"
 	"os/exec"
@@ -15,6 +14,7 @@ import (
 	"github.com/go-rod/rod"
 
 	"github.com/violation-exporter/violation-exporter/test/internal/proc"
+	"github.com/violation-exporter/violation-exporter/test/internal/tools"
 )
 
 // Browser is a headless Chromium with an empty profile.
@@ -24,13 +24,10 @@ type Browser struct {
 
 var devTools = regexp.MustCompile(`DevTools listening on (ws://\S+)\n`)
 
-// Start runs the program that CHROMIUM names, or else the one on PATH, until the test ends.
+// Start runs the installed Chromium until the test ends. A missing one fails the test.
 func Start(t *testing.T) *Browser {
 	t.Helper()
-	program := cmp.Or(os.Getenv("CHROMIUM"), onPath("chromium", "chromium-browser", "google-chrome"))
-	if program == "" {
-		t.Fatal("the page's tests need Chromium: install it, or set CHROMIUM to its path")
-	}
+	program := tools.Path(t, tools.Chromium)
 	home, err := os.MkdirTemp("", "chromium-")
 	if err != nil {
 		t.Fatal(err)
@@ -66,13 +63,4 @@ func Start(t *testing.T) *Browser {
 		process.Wait(t)
 	})
 	return &Browser{b}
-}
-
-func onPath(names ...string) string {
-	for _, name := range names {
-		if path, err := exec.LookPath(name); err == nil {
-			return path
-		}
-	}
-	return ""
 }

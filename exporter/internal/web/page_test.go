@@ -207,7 +207,7 @@ func testHostileText(t *testing.T, b *browser.Browser) {
 	p.Shows(matches, "1 violation")
 	p.Click(".violation .policy a", "")
 	check("detail", ".quote")
-	p.Mentions(".command", `describe 'pod/"'\''><img`)
+	p.Shows(".command")
 	p.Click(".tabs a", "Routes")
 	check("routes", ".branch .matcher")
 	p.Click(".tabs a", "Health")

@@ -3,7 +3,7 @@
 import { link } from './address.js';
 import { apiURL } from './api.js';
 import { h } from './dom.js';
-import { ago, known, moment, namespaceName, none, number, reference, shellWord, times } from './format.js';
+import { ago, command, known, moment, namespaceName, none, number, reference, times } from './format.js';
 import { badge, card, effects, grid, meanings, standing, state } from './parts.js';
 import { routePath } from './path.js';
 
@@ -44,7 +44,7 @@ function heading(v) {
 
 function explanation(v) {
   const messages = v.messages.length > 0 ? v.messages : [v.message].filter(Boolean);
-  const commands = [describe(v), refusals(v)].filter(Boolean).map((words) => h('div', h('code.command', words.map(shellWord).join(' '))));
+  const commands = [describe(v), refusals(v)].filter(Boolean).map((line) => h('div', line));
   return h('div.body',
     messages.length > 0 ? messages.map((message) => h('pre.quote', message)) : h('p', none('The engine gave no message.')),
     commands.length > 0 && [none('To look further:'), commands],
@@ -56,12 +56,12 @@ function explanation(v) {
 function describe({ workload: { kind, name }, namespace, blocked, stuck, reason }) {
   if (!name || !/^\w+$/.test(kind) || (blocked && !stuck) || reason === 'deleted') return null;
   const scope = namespace && kind !== 'Namespace' ? ['-n', namespace] : [];
-  return ['kubectl', ...scope, 'describe', `${kind.toLowerCase()}/${name}`];
+  return command('kubectl', ...scope, 'describe', `${kind.toLowerCase()}/${name}`);
 }
 
 // A Deployment's refusals are Events of its ReplicaSet, which describe does not show.
 const refusals = ({ status, stuck, namespace }) =>
-  status === 'firing' && stuck && ['kubectl', '-n', namespace, 'get', 'events', '--field-selector', 'reason=FailedCreate'];
+  status === 'firing' && stuck && command('kubectl', '-n', namespace, 'get', 'events', '--field-selector', 'reason=FailedCreate');
 
 function deliveries(list, now) {
   if (list.length === 0) return h('p.body', none('No receiver. The route path shows why.'));

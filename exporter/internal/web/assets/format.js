@@ -33,4 +33,6 @@ export const reference = ({ kind, name }) => (name ? `${kind}/${name}` : kind);
 
 export const namespaceName = (namespace) => namespace || '(cluster-scoped)';
 
-export const shellWord = (word) => (/^\w[\w./:@=-]*$|^-[\w-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+// command returns a line to paste, or null if a word would need quoting: tenants choose
+// names, and no quoting is safe in every shell.
+export const command = (...words) => (words.every((word) => /^[\w./:=-]+$/.test(word)) ? h('code.command', words.join(' ')) : null);

@@ -3,7 +3,7 @@
 import { link } from './address.js';
 import { apiURL } from './api.js';
 import { h } from './dom.js';
-import { count, known, moment, shellWord } from './format.js';
+import { command, count, known, moment } from './format.js';
 import { troubles } from './health.js';
 import { empty, state } from './parts.js';
 
@@ -12,7 +12,7 @@ export function header(overview, path, { paused, failure }, togglePause) {
   const problems = overview ? troubles(overview) : 0;
   return h('div.bar',
     h('div.brand', h('img', { src: 'assets/icon.svg', alt: '', width: 22, height: 22 }), 'violation-exporter',
-      overview?.cluster && h('span.cluster', { title: 'Cluster' }, overview.cluster)),
+      overview?.cluster && h('span.cluster', { title: `Cluster ${overview.cluster}` }, overview.cluster)),
     h('nav.tabs', { 'aria-label': 'Views' },
       tab('violations', 'Violations'),
       tab('routes', 'Routes'),
@@ -29,7 +29,7 @@ const notice = (tone, title, ...text) => h('p.notice', { class: tone }, h('stron
 
 const whoLeads = (leader) => (leader
   ? [['Pod ', h('strong', leader), ' leads. To see its page, run this in the exporter’s namespace: '],
-    h('code.command', `kubectl port-forward ${shellWord(`pod/${leader}`)} 8081`)]
+    command('kubectl', 'port-forward', `pod/${leader}`, '8081') ?? h('code', 'kubectl port-forward')]
   : ['No Pod holds the Lease at the moment.']);
 
 // A standby shows no totals, because its zeros would read as a clean cluster.
