@@ -24,7 +24,7 @@ func classify(topic string, err error) error {
 	} else if tlsconfig.Refused(err) {
 		class = sinks.NeedsPerson
 	} else if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) {
-		err = fmt.Errorf("%w: the broker hung up; if this lasts, it may want tls or sasl", err)
+		err = fmt.Errorf("%w: the broker hung up; if this lasts, check tls, sasl and the password", err)
 	}
 	// A tenant may have named the topic, and a broker wrote part of the error.
 	return &sinks.Error{Class: class, Err: fmt.Errorf("Kafka topic %.249q: %s", topic, text.Shorten(text.Line(err.Error()), 500))}

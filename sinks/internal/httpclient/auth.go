@@ -91,7 +91,8 @@ func (t *tokens) get(ctx context.Context) (*oauth2.Token, error) {
 	if g := t.current.Load(); g != nil && g.secret == secret && t.now().Before(g.renewAt) {
 		return g.token, nil
 	}
-	client, err := t.pool.client()
+	var hidden secrets
+	client, err := t.pool.client(&hidden)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +100,6 @@ func (t *tokens) get(ctx context.Context) (*oauth2.Token, error) {
 		ClientID: t.settings.ClientID, ClientSecret: secret,
 		TokenURL: strings.TrimSpace(t.settings.TokenURL), Scopes: t.settings.Scopes, EndpointParams: url.Values{},
 	}
-	hidden := secrets{}
 	hidden.add(secret)
 	for name, value := range t.settings.EndpointParams {
 		request.EndpointParams.Set(name, value)

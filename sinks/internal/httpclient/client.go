@@ -78,7 +78,7 @@ func (c *Client) do(req *http.Request, hidden *secrets) (*http.Response, error) 
 	if c.env.UserAgent != "" {
 		req.Header.Set("User-Agent", c.env.UserAgent)
 	}
-	client, err := c.pool.client()
+	client, err := c.pool.client(hidden)
 	if err != nil {
 		return nil, err
 	}
@@ -114,16 +114,12 @@ type pool struct {
 	proxy   string
 }
 
-func (p *pool) client() (*http.Client, error) {
+// client also notes the proxy's credentials in hidden.
+func (p *pool) client(hidden *secrets) (*http.Client, error) {
 	tls, errTLS := p.settings.TLSConfig.Read()
 	proxy, errProxy := p.settings.ProxyURL.Or(p.settings.ProxyURLFile)
 	if err := errors.Join(errTLS, errProxy); err != nil {
 		return nil, err
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.current != nil && tls == p.tls && proxy == p.proxy {
-		return p.current, nil
 	}
 	var proxyURL *url.URL
 	if proxy != "" {
@@ -131,6 +127,12 @@ func (p *pool) client() (*http.Client, error) {
 		if proxyURL, err = parseProxy(proxy); err != nil {
 			return nil, &sinks.Error{Class: sinks.NeedsPerson, Err: fmt.Errorf("proxy_url: %w", err)}
 		}
+		hidden.addURL(proxyURL)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.current != nil && tls == p.tls && proxy == p.proxy {
+		return p.current, nil
 	}
 	// FollowRedirects stays off: most redirects turn a POST into a GET, whose
 	// 200 would pass for a delivery.

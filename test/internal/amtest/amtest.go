@@ -3,9 +3,11 @@ package amtest
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/violation-exporter/violation-exporter/test/internal/proc"
@@ -85,4 +87,19 @@ func (s *Server) Alerts(tb proc.T) []Alert {
 		tb.Fatalf("Alertmanager's alerts: %v", err)
 	}
 	return alerts
+}
+
+// Count returns the number of firing alerts, far sooner than Alerts lists many.
+func (s *Server) Count(tb proc.T) int {
+	tb.Helper()
+	body, err := proc.Get(s.URL + "/metrics")
+	if err != nil {
+		tb.Fatal(err)
+	}
+	_, rest, _ := strings.Cut(string(body), "\n"+`alertmanager_alerts{state="active"} `)
+	var count float64
+	if _, err := fmt.Sscan(rest, &count); err != nil {
+		tb.Fatalf("Alertmanager's metric of active alerts: %v", err)
+	}
+	return int(count)
 }
