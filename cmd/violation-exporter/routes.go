@@ -17,6 +17,7 @@ func newRoutesCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "routes",
 		Short: "Show, explain, test and compare routes, offline",
+		Args:  cobra.ArbitraryArgs,
 		// Left to itself, cobra answers a misspelt subcommand with help and success.
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
