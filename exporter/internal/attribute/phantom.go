@@ -1,0 +1,191 @@
+package attribute
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
+	"github.com/violation-exporter/violation-exporter/exporter/violation"
+)
+
+// A generated name is at most 58 characters of a prefix, and 5 random ones.
+const (
+	maxPrefix    = 58
+	randomLength = 5
+)
+
+// ofPhantom places a request for an object that is not there. It is a
+// controller's if the name is one that the controller makes, and if the
+// controller asked: a name alone proves nothing.
+func (a *Attributor) ofPhantom(s *decode.Sighting, alone ruling) ruling {
+	kinds := creators(s.Object.Kind, s.User)
+	if len(kinds) == 0 {
+		return alone
+	}
+	namespace := s.Object.Namespace
+	names := creatorNames(s.Object.Name)
+	var best violation.Ref
+	var bestTime schedule.Instant
+	for _, ref := range a.candidates(s.Object, kinds, names) {
+		failed := a.failing[namespace][ref]
+		o := a.cache.Get(namespace, ref)
+		if failed.at == 0 && (o == nil || s.User == "") || !generates(ref, s.Object.Ref) {
+			continue
+		}
+		// Long names can be cut to the same prefix. The one that is failing, or else the newest, made it.
+		at := failed.at
+		if o != nil {
+			at = max(at, o.Created)
+		}
+		if best.Kind == "" || at > bestTime {
+			best, bestTime = ref, at
+		}
+	}
+	if best.Kind != "" {
+		failed := a.failing[namespace][best]
+		return a.ofController(cluster.Key{Namespace: namespace, Ref: best}, 0, failed.foreign)
+	}
+	alone.awaits = append(names, s.Object.Name)
+	// A controller's old request, with the controller gone, is nobody's problem.
+	alone.history = s.User != "" && !s.Live && a.cache.Listed(kinds[0])
+	return alone
+}
+
+// creators returns the kinds of controller that can have asked for an object.
+// An empty user is an unknown one.
+func creators(kind, user string) []string {
+	var kinds []string
+	switch kind {
+	case cluster.Pod:
+		kinds = []string{cluster.ReplicaSet, cluster.Job, cluster.StatefulSet, cluster.DaemonSet, cluster.ReplicationController}
+	case cluster.ReplicaSet:
+		kinds = []string{cluster.Deployment}
+	case cluster.Job:
+		kinds = []string{cluster.CronJob}
+	default:
+		return nil
+	}
+	if user == "" || user == "system:kube-controller-manager" {
+		return kinds
+	}
+	account, ok := strings.CutPrefix(user, "system:serviceaccount:kube-system:")
+	if !ok {
+		return nil
+	}
+	// The accounts are replicaset-controller, daemon-set-controller, replication-controller and so on.
+	account = strings.ReplaceAll(account, "-", "")
+	return slices.DeleteFunc(kinds, func(kind string) bool {
+		return account != strings.ToLower(strings.TrimSuffix(kind, "Controller"))+"controller"
+	})
+}
+
+// creatorNames returns name without its last part, and without its last two.
+func creatorNames(name string) []string {
+	var names []string
+	for range 2 {
+		if dash := strings.LastIndexByte(name, '-'); dash > 0 {
+			name = name[:dash]
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (a *Attributor) candidates(object cluster.Key, kinds, names []string) []violation.Ref {
+	var refs []violation.Ref
+	if len(object.Name) != maxPrefix+randomLength {
+		for _, name := range names {
+			for _, kind := range kinds {
+				refs = append(refs, violation.Ref{Kind: kind, Name: name})
+			}
+		}
+		return refs
+	}
+	// The creator's name may have been cut, so it cannot be looked up.
+	for o := range a.cache.In(object.Namespace) {
+		if slices.Contains(kinds, o.Kind) {
+			refs = append(refs, o.Ref)
+		}
+	}
+	for ref := range a.failing[object.Namespace] {
+		if slices.Contains(kinds, ref.Kind) {
+			refs = append(refs, ref)
+		}
+	}
+	return refs
+}
+
+// generates reports whether controller gives its objects names like this one.
+func generates(controller, object violation.Ref) bool {
+	suffix, extends := strings.CutPrefix(object.Name, controller.Name+"-")
+	switch controller.Kind {
+	case cluster.StatefulSet, cluster.CronJob:
+		return extends && only(suffix, digits)
+	case cluster.Deployment:
+		return extends && only(suffix, digits+letters)
+	}
+	cut := len(object.Name) - randomLength
+	if cut < 1 || !only(object.Name[cut:], digits+letters) {
+		return false
+	}
+	prefix, own := object.Name[:cut], controller.Name+"-"
+	if prefix == own[:min(len(own), maxPrefix)] {
+		return true
+	}
+	// An indexed Job's prefix is NAME-INDEX-, and it is the name that is cut to fit.
+	rest, dashed := strings.CutSuffix(prefix, "-")
+	dash := strings.LastIndexByte(rest, '-')
+	if controller.Kind != cluster.Job || !dashed || dash < 0 || !only(rest[dash+1:], digits) {
+		return false
+	}
+	return rest[:dash] == controller.Name || len(prefix) == maxPrefix && strings.HasPrefix(controller.Name, rest[:dash])
+}
+
+const (
+	digits  = "0123456789"
+	letters = "abcdefghijklmnopqrstuvwxyz"
+)
+
+func only(s, alphabet string) bool { return s != "" && strings.Trim(s, alphabet) == "" }
+
+// failing has the controllers that reported FailedCreate, by namespace.
+type failing map[string]map[violation.Ref]failure
+
+type failure struct {
+	at      schedule.Instant
+	foreign bool
+}
+
+const (
+	// rememberFailures outlasts a controller's longest backoff, and its Event.
+	rememberFailures = time.Hour
+	maxFailing       = 2000
+)
+
+func (f failing) note(s *decode.Sighting, now schedule.Instant) {
+	controllers := f[s.Object.Namespace]
+	if controllers == nil {
+		controllers = map[violation.Ref]failure{}
+		f[s.Object.Namespace] = controllers
+	}
+	if _, known := controllers[s.Object.Ref]; known || len(controllers) < maxFailing {
+		controllers[s.Object.Ref] = failure{at: now, foreign: s.Foreign}
+	}
+}
+
+// Prune forgets the controllers that have stopped failing.
+func (a *Attributor) Prune(now schedule.Instant) {
+	for namespace, controllers := range a.failing {
+		for ref, failed := range controllers {
+			if now.Sub(failed.at) > rememberFailures {
+				delete(controllers, ref)
+			}
+		}
+		if len(controllers) == 0 {
+			delete(a.failing, namespace)
+		}
+	}
+}

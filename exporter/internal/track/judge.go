@@ -1,0 +1,248 @@
+package track
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
+	"github.com/violation-exporter/violation-exporter/exporter/violation"
+)
+
+// judge weighs one case's evidence against the caches. These are the rules of
+// evidence that docs/guarantees.md states.
+type judge struct {
+	*Case
+	cache      *cluster.Cache
+	workload   *cluster.Object
+	policy     *cluster.Policy
+	policySpec cluster.Spec
+}
+
+func (t *Tracker) judge(c *Case) judge {
+	policy := t.Policy(c)
+	return judge{Case: c, cache: t.cache, workload: t.Workload(c), policy: policy, policySpec: t.policySpec(c, policy)}
+}
+
+// weigh returns the standing of e, apart from expiry, and notes on e what the
+// caches show now and will not show later.
+func (j *judge) weigh(e *evidence, now schedule.Instant) verdict {
+	object := j.object(e)
+	if object != nil {
+		e.flags |= existed
+	}
+	if j.has(namespaceSeen) && j.cache.Listed(cluster.Namespace) && j.cache.Namespace(j.Namespace) == nil ||
+		e.spec != 0 && j.workload == nil && j.cache.Listed(j.Workload.Kind) ||
+		e.policy != 0 && j.policySpec.Hash == 0 && j.Engine != violation.PodSecurity && j.cache.PoliciesListed(j.kind) {
+		e.flags &^= listed
+		return deleted
+	}
+	e.policy = cmp.Or(e.policy, j.policySpec.Hash)
+	if e.class == decode.Refusal {
+		return j.weighRefusal(e)
+	}
+	if j.workload != nil {
+		e.spec = cmp.Or(e.spec, j.workload.Spec.Hash)
+	}
+
+	cached := j.cached(e)
+	gone := cached && (object == nil && (e.has(existed) || e.class == decode.Finding) || object != nil && j.cache.Historic(object))
+	outcome, report := j.reported(e.object, e.uid)
+	was := e.has(listed)
+	e.flags &^= listed
+	switch {
+	case gone:
+		return moot
+	case outcome == cluster.Failed || j.policy != nil && j.policy.Audit.Listed[j.key(e.object)]:
+		e.flags |= listed | wasListed
+		e.heard = now
+		return live
+	case was:
+		e.heard = now
+	}
+
+	// An audit says nothing about what was never admitted.
+	admitted := object != nil || !cached && (e.class == decode.Finding || e.has(wasListed))
+	// A report that lags can be older than the Event.
+	current := report != nil && (e.has(wasListed) || report.Checked.Second() > e.at.Second())
+	switch {
+	case outcome == cluster.Skipped && current:
+		return exempted
+	case outcome == cluster.Passed && current,
+		outcome == cluster.Unmentioned && e.has(wasListed),
+		admitted && j.audited(e, object):
+		return j.cleared(e)
+	case outcome == cluster.Unreported && e.has(wasListed) && j.Engine != violation.Gatekeeper && j.cleared(e) == exempted:
+		// Kyverno deletes a report that has no result left.
+		return exempted
+	default:
+		return live
+	}
+}
+
+// weighRefusal looks for something of the workload that was admitted later.
+func (j *judge) weighRefusal(e *evidence) verdict {
+	refused := e.at.Second()
+	if w := j.workload; w != nil {
+		if w.Spec.Earliest.Second() > refused || w.Spec.Hash != e.spec && w.Spec.Latest.Second() >= refused && j.couldFix(e) {
+			return j.clearedBy(e, w.Spec.Hash != e.spec && j.edited(e))
+		}
+		e.spec = cmp.Or(e.spec, w.Spec.Hash)
+	}
+	for set := range j.cache.Current(j.Namespace, j.Workload, cluster.ReplicaSet) {
+		if set.Created.Second() > refused {
+			return j.clearedBy(e, true)
+		}
+	}
+	if e.has(stuck) {
+		for pod := range j.cache.Current(j.Namespace, j.Workload, cluster.Pod) {
+			if pod.Created.Second() > refused {
+				return j.cleared(e)
+			}
+		}
+	} else if !j.cached(e) {
+		// Of a kind that is not cached, a report shows an object by this name that is not the refused one.
+		if _, report := j.reported(e.object, 0); report != nil && e.uid != 0 && report.UID != 0 && report.UID != e.uid &&
+			report.Checked.Second() > refused {
+			return j.cleared(e)
+		}
+	}
+	for i := range j.evidence {
+		if later := &j.evidence[i]; later.class == decode.Admission && later.at.Second() > refused {
+			return exempted
+		}
+	}
+	return live
+}
+
+// couldFix is false for a workload that was unknown at the refusal, and is older than it.
+func (j *judge) couldFix(e *evidence) bool {
+	return e.spec != 0 || j.workload.Created.Second() >= e.at.Second()
+}
+
+// edited is false for a workload that was first created after its refusal,
+// since nothing shows whether it differs from what was refused.
+func (j *judge) edited(e *evidence) bool {
+	return e.spec != 0 && j.workload != nil && j.workload.Spec.Hash != e.spec
+}
+
+func (j *judge) cleared(e *evidence) verdict { return j.clearedBy(e, j.edited(e)) }
+
+// clearedBy gives the credit to the policy if it changed and the workload did not.
+func (j *judge) clearedBy(e *evidence, edited bool) verdict {
+	if !edited && j.policySpec.Hash != 0 && e.policy != j.policySpec.Hash {
+		return exempted
+	}
+	return fixed
+}
+
+// audited reports whether a complete audit, newer than e, passed object. A nil
+// object is one of a kind that is not cached.
+func (j *judge) audited(e *evidence, object *cluster.Object) bool {
+	if j.policy == nil || !j.policy.Audit.Complete {
+		return false
+	}
+	began := j.policy.Audit.Began.Second()
+	return began > e.at.Second() && (object == nil || object.Created.Second() < began && !j.policy.Audit.Listed[object.Key])
+}
+
+// witness settles moot evidence by what has taken its object's place. Without
+// one, as for a CronJob between runs, it stays moot.
+func (j *judge) witness(e *evidence) verdict {
+	found := moot
+	consider := func(o *cluster.Object) bool {
+		switch outcome, _ := j.reported(o.Ref, o.UID); {
+		case outcome == cluster.Skipped:
+			found = exempted
+		case outcome == cluster.Passed || j.audited(e, o):
+			found = j.cleared(e)
+		}
+		return found != moot
+	}
+	if e.object == j.Workload && j.workload != nil && consider(j.workload) {
+		return found
+	}
+	for o := range j.cache.Current(j.Namespace, j.Workload, e.object.Kind) {
+		if consider(o) {
+			break
+		}
+	}
+	return found
+}
+
+func (j *judge) key(ref violation.Ref) cluster.Key {
+	return cluster.Key{Namespace: j.Namespace, Ref: ref}
+}
+
+func (j *judge) cached(e *evidence) bool {
+	return !e.has(foreignObject) && j.cache.Listed(e.object.Kind)
+}
+
+func (j *judge) object(e *evidence) *cluster.Object {
+	if o := j.cache.Get(j.Namespace, e.object); !e.has(foreignObject) && o.Is(e.uid) {
+		return o
+	}
+	return nil
+}
+
+// reported ignores a report on an earlier object of the same name.
+func (j *judge) reported(ref violation.Ref, uid cluster.Hash) (cluster.Outcome, *cluster.Subject) {
+	if j.Engine == violation.Gatekeeper {
+		return cluster.Unreported, nil
+	}
+	outcome, subject := j.cache.Reported(j.key(ref), j.Engine, j.Policy, j.Rule)
+	if subject != nil && uid != 0 && subject.UID != 0 && subject.UID != uid && j.cache.Listed(ref.Kind) {
+		return cluster.Unreported, nil
+	}
+	return outcome, subject
+}
+
+// facts sums up the live evidence. What was said of an earlier version of the
+// policy gives way to what is said of this one.
+func (j *judge) facts() violation.Facts {
+	var f violation.Facts
+	var current, earlier uint8
+	for i := range j.evidence {
+		switch e := &j.evidence[i]; {
+		case e.verdict != live:
+		case e.class == decode.Refusal:
+			f.Blocked, f.Stuck = true, f.Stuck || e.has(stuck) && (j.workload == nil || !j.workload.Idle)
+		case e.policy == j.policySpec.Hash:
+			current = max(current, e.action)
+		default:
+			earlier = max(earlier, e.action)
+		}
+	}
+	if f.Action = cmp.Or(actions[current], actions[earlier], j.Action, violation.Audit); f.Blocked {
+		f.Action = violation.Deny
+	}
+	f.Severity = j.severity(f)
+	return f
+}
+
+func (j *judge) severity(f violation.Facts) violation.Severity {
+	var annotated, engines violation.Severity
+	switch {
+	case j.policy != nil && j.policy.Namespace == "":
+		annotated, engines = j.policy.Severity, cmp.Or(j.policy.EngineSeverity, severities[j.reportedSeverity])
+	case j.policy == nil && !namespacedKind(j.kind):
+		engines = severities[j.reportedSeverity]
+	}
+	switch {
+	case annotated != "":
+		return annotated
+	case f.Stuck:
+		return violation.Critical
+	case engines != "":
+		return engines
+	case f.Action == violation.DryRun:
+		return violation.Info
+	default:
+		return violation.Warning
+	}
+}
+
+func namespacedKind(kind string) bool {
+	return kind == "Policy" || strings.HasPrefix(kind, "Namespaced")
+}
