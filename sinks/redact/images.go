@@ -10,8 +10,9 @@ import (
 // their shape. What could be either is hidden.
 var (
 	digest = regexp.MustCompile(`@?(?:sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128})`)
-	// word is a web address, or a run of the characters of an image reference.
-	word = regexp.MustCompile(`https?://[!#-&(*+\--;=?-Z_a-z~]+|[\w./:@-]+`)
+	// word is a run of the characters of an image reference.
+	word          = regexp.MustCompile(`[\w./:@-]+`)
+	addressOrWord = regexp.MustCompile(`https?://[\w./:@%?&=#+~-]+|` + word.String())
 	// registryURL matches the addresses that errors of a registry quote.
 	registryURL = regexp.MustCompile(`/v2/|repository(?::|%3[Aa])`)
 	// fieldName matches the "image:" of image:nginx:1.27, but no registry's host.
@@ -37,26 +38,38 @@ func (s *spans) addImages(text string) {
 	if !strings.ContainsAny(text, "/:") {
 		return
 	}
-	for _, at := range word.FindAllStringIndex(text, -1) {
-		candidate := strings.TrimRight(text[at[0]:at[1]], "./:@-")
-		to := at[0] + len(candidate)
-		candidate = strings.TrimLeft(candidate, ".:@-")
-		if strings.HasPrefix(candidate, "http://") || strings.HasPrefix(candidate, "https://") {
-			if registryURL.MatchString(candidate) {
-				s.add(kindImage, to-len(candidate), to)
+	for _, at := range addressOrWord.FindAllStringIndex(text, -1) {
+		found := text[at[0]:at[1]]
+		switch {
+		case !strings.HasPrefix(found, "http://") && !strings.HasPrefix(found, "https://"):
+			s.addWord(text, at[0], at[1])
+		case registryURL.MatchString(found):
+			s.add(kindImage, at[0], at[0]+len(strings.TrimRight(found, "./:@-")))
+		default:
+			// Any other address stays, but its query may name an image.
+			_, query, _ := strings.Cut(found, "?")
+			offset := at[1] - len(query)
+			for _, in := range word.FindAllStringIndex(query, -1) {
+				s.addWord(text, offset+in[0], offset+in[1])
 			}
-			continue
 		}
-		if !strings.ContainsAny(candidate, "/:") || notImage.MatchString(candidate) {
-			continue
-		}
-		if name := digest.ReplaceAllString(candidate, ""); fieldName.MatchString(name) && !hostPort.MatchString(name) {
-			_, candidate, _ = strings.Cut(candidate, ":")
-			candidate = strings.TrimPrefix(candidate, "//")
-		}
-		if isImage(candidate) {
-			s.add(kindImage, to-len(candidate), to)
-		}
+	}
+}
+
+// addWord adds text[from:to], less its punctuation, if it could be an image.
+func (s *spans) addWord(text string, from, to int) {
+	candidate := strings.TrimRight(text[from:to], "./:@-")
+	to = from + len(candidate)
+	candidate = strings.TrimLeft(candidate, ".:@-")
+	if !strings.ContainsAny(candidate, "/:") || notImage.MatchString(candidate) {
+		return
+	}
+	if name := digest.ReplaceAllString(candidate, ""); fieldName.MatchString(name) && !hostPort.MatchString(name) {
+		_, candidate, _ = strings.Cut(candidate, ":")
+		candidate = strings.TrimPrefix(candidate, "//")
+	}
+	if isImage(candidate) {
+		s.add(kindImage, to-len(candidate), to)
 	}
 }
 

@@ -22,12 +22,12 @@ func cpuTime(b *testing.B) time.Duration {
 
 // drain times the delivery of a backlog to a fresh server, in the sink's own
 // batches. It also reports this process's CPU time, to set beside the wall time.
-func drain(b *testing.B, start func() (r *rig, held func() int)) {
+func drain(b *testing.B, start func() (r *rig, taken func() int)) {
 	messages := many(backlog)
 	var cpu time.Duration
 	for b.Loop() {
 		b.StopTimer()
-		r, held := start()
+		r, taken := start()
 		before := cpuTime(b)
 		b.StartTimer()
 		for batch := range slices.Chunk(messages, r.traits.MaxBatch) {
@@ -35,8 +35,8 @@ func drain(b *testing.B, start func() (r *rig, held func() int)) {
 		}
 		b.StopTimer()
 		cpu += cpuTime(b) - before
-		if got := held(); got != backlog {
-			b.Fatalf("the server holds %d, want %d", got, backlog)
+		if got := taken(); got != backlog {
+			b.Fatalf("the server took %d, want %d", got, backlog)
 		}
 		b.StartTimer()
 	}
@@ -49,7 +49,7 @@ func BenchmarkDrainAlertmanager(b *testing.B) {
 		server := amtest.Start(b)
 		return open(b, "alertmanager: {urls: [%q]}", server.URL), func() int {
 			defer server.Stop()
-			return server.Count(b)
+			return server.Received(b)
 		}
 	})
 }

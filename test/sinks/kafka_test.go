@@ -272,6 +272,17 @@ func TestKafkaSASL(t *testing.T) {
 	}
 }
 
+func TestKafkaNeedsOnlyWrite(t *testing.T) {
+	t.Parallel()
+	fake := kafkatest.StartFake(t, kfake.SeedTopics(1, "ours", "theirs"), kfake.EnableSASL(), kfake.EnableACLs(),
+		kfake.User("PLAIN", "exporter", secret, kfake.ACL{
+			Resource: kmsg.ACLResourceTypeTopic, Name: "ours", Pattern: kmsg.ACLResourcePatternTypeLiteral, Operation: kmsg.ACLOperationWrite, Allow: true,
+		}))
+	const sasl = "sasl: {mechanism: PLAIN, username: exporter, password: " + secret + "}, "
+	openKafka(t, &fake.Cluster, sasl+"topic: ours").deliver(t, firing("checkout"))
+	wantClass(t, openKafka(t, &fake.Cluster, sasl+"topic: theirs").send(t, firing("checkout"))[0], sinks.NoTarget, "Authorization Failed")
+}
+
 func TestKafkaMutualTLS(t *testing.T) {
 	t.Parallel()
 	server, client, stranger, m := newIdentity(t), newIdentity(t), newIdentity(t), firing("checkout")

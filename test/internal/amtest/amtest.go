@@ -89,17 +89,18 @@ func (s *Server) Alerts(tb proc.T) []Alert {
 	return alerts
 }
 
-// Count returns the number of firing alerts, far sooner than Alerts lists many.
-func (s *Server) Count(tb proc.T) int {
+// Received returns how many firing alerts were posted, repeats included, far
+// sooner than Alerts lists many.
+func (s *Server) Received(tb proc.T) int {
 	tb.Helper()
 	body, err := proc.Get(s.URL + "/metrics")
 	if err != nil {
 		tb.Fatal(err)
 	}
-	_, rest, _ := strings.Cut(string(body), "\n"+`alertmanager_alerts{state="active"} `)
+	_, rest, _ := strings.Cut(string(body), "\n"+`alertmanager_alerts_received_total{status="firing",version="v2"} `)
 	var count float64
 	if _, err := fmt.Sscan(rest, &count); err != nil {
-		tb.Fatalf("Alertmanager's metric of active alerts: %v", err)
+		tb.Fatalf("Alertmanager's metric of received alerts: %v", err)
 	}
 	return int(count)
 }
