@@ -2,6 +2,7 @@
 package daemon
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -142,7 +143,7 @@ func (d *Daemon) Metric(tb proc.T, name string, labels ...string) float64 {
 	var sum float64
 	for {
 		var samples model.Vector
-		if err := decoder.Decode(&samples); err == io.EOF {
+		if err := decoder.Decode(&samples); errors.Is(err, io.EOF) {
 			return sum
 		} else if err != nil {
 			tb.Fatalf("/metrics: %v", err)
