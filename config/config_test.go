@@ -155,7 +155,7 @@ func describe(r *routes.Route) string {
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
-	plain := strings.Replace(read(t, example), "system namespaces", "système 🚀", 1)
+	plain := strings.Replace(read(t, example), "system namespaces", "système\u00a0👩\u200d🚀", 1)
 	compact, err := yaml.YAMLToJSON([]byte(plain))
 	if err != nil {
 		t.Fatal(err)

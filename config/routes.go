@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/violation-exporter/violation-exporter/config/internal/strict"
 	"github.com/violation-exporter/violation-exporter/routes"
@@ -50,7 +52,10 @@ func (b *builder) route(id string, r *route, at *strict.Place, above ancestry) r
 		at.Errorf("routes are nested more than %d levels deep", maxLevels)
 		return routes.Spec{}
 	}
-	checkName("a route's name", r.Name, at.At("name"))
+	name := strings.TrimSpace(r.Name)
+	if len(name) > maxName || strings.ContainsFunc(name, unicode.IsControl) {
+		at.At("name").Errorf("a route's name must be one line of at most %d bytes", maxName)
+	}
 	if above.level > 1 && at.Has("matchers") && r.Matchers == nil {
 		at.At("matchers").Warnf("matchers has no value, so this route matches everything; remove the key if that is meant")
 	}
@@ -69,7 +74,7 @@ func (b *builder) route(id string, r *route, at *strict.Place, above ancestry) r
 		at.At("min_count").Errorf("min_count must not be negative")
 	}
 	spec := routes.Spec{
-		Name:                r.Name,
+		Name:                name,
 		Matchers:            b.matchers(r.Matchers, at),
 		Continue:            r.Continue,
 		Receiver:            r.Receiver,

@@ -65,6 +65,6 @@ func checkNamespaces(names []string, source *strict.Place) {
 // checkName checks text that ends up in labels, logs and terminals.
 func checkName(what, name string, at *strict.Place) {
 	if len(name) > maxName || name != strings.TrimSpace(name) || strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) }) {
-		at.Errorf("%s must be one line of at most %d bytes, with no space around it", what, maxName)
+		at.Errorf("%s must be one line of at most %d bytes, with no space around it and no invisible character", what, maxName)
 	}
 }

@@ -40,6 +40,10 @@ func ParseMatchers(text string) ([]Matcher, error) {
 		if err != nil {
 			return nil, err
 		}
+		// The parser takes these for part of a value without quotes.
+		if curly.MatchString(test.Value) && !strings.Contains(text, `"`+test.Value) {
+			return nil, fmt.Errorf("bad matcher %#q: replace the curly quotes with plain double quotes", text)
+		}
 		matchers[i] = Matcher{field: f, test: test}
 		switch test.Type {
 		case labels.MatchEqual:
@@ -51,6 +55,8 @@ func ParseMatchers(text string) ([]Matcher, error) {
 	}
 	return matchers, nil
 }
+
+var curly = regexp.MustCompile(`^[“”„‘’]`)
 
 // keepBackslashes escapes each backslash that begins none of \\, \" and \n.
 // Alertmanager reads "\d" and "\b" that way by falling back to its classic
@@ -65,11 +71,17 @@ func (m Matcher) String() string { return m.test.String() }
 // Doubt says why a valid matcher is unlikely to do what was meant, or is empty.
 func (m Matcher) Doubt() string {
 	value := m.test.Value
-	if isRegexp := m.test.Type == labels.MatchRegexp || m.test.Type == labels.MatchNotRegexp; isRegexp && glob.MatchString(value) {
+	isRegexp := m.test.Type == labels.MatchRegexp || m.test.Type == labels.MatchNotRegexp
+	if isRegexp && glob.MatchString(value) {
 		return fmt.Sprintf("in a regular expression * repeats only the character before it; did you mean %q?", strings.ReplaceAll(value, "*", ".*"))
 	}
-	if misfit := m.field.misfit(value); m.test.Type == labels.MatchNotEqual && misfit != "" {
+	misfit := m.field.misfit(value)
+	if m.test.Type == labels.MatchNotEqual && misfit != "" {
 		return fmt.Sprintf("%s excludes nothing: %s", m, misfit)
+	}
+	freeText := m.field.kind == user || m.field.kind == namespaceAnnotation || m.field.kind == policyAnnotation || m.field.kind == rule
+	if !isRegexp && !freeText && misfit == "" && strings.ContainsAny(value, "*|") {
+		return fmt.Sprintf("%s compares the text as it stands; a regular expression needs =~ or !~", m)
 	}
 	return ""
 }

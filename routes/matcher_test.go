@@ -59,6 +59,7 @@ func TestMatcherErrors(t *testing.T) {
 		`{}`:                       "empty matcher",
 		`namespace`:                `write name="value"`,
 		`namespace='a'`:            "double quotes",
+		`policy=“a”`:               "curly quotes",
 		`namespace=="a"`:           "bad matcher",
 		`namespace=~"(a"`:          "bad regular expression",
 		`namespace=~"*"`:           "missing argument to repetition operator",
@@ -84,7 +85,8 @@ func TestDoubt(t *testing.T) {
 		`namespace=~"kube-.*"`:     "",
 		`namespace=~"team-[0-9]*"`: "",
 		`namespace!=""`:            "",
-		`workload="a*"`:            "",
+		`policy="a|b"`:             "needs =~ or !~",
+		`user="auth0|123"`:         "",
 	} {
 		if got := when(t, text)[0].Doubt(); !strings.Contains(got, want) || want == "" && got != "" {
 			t.Errorf("%s: got %q, want %q", text, got, want)

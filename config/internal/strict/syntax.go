@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"sort"
 	"strconv"
 	"strings"
@@ -116,6 +117,8 @@ func parseAll(data []byte) ([]*yaml.Node, error) {
 
 var yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 
+var noBreakInSyntax = regexp.MustCompile(`^[ -]*(?:[\w.-]+:)?\x{a0}`)
+
 // syntaxError records err at the first line that brings it about. The parser
 // itself often names the line on which the enclosing block began.
 func (d *Document) syntaxError(data []byte, err error) {
@@ -130,6 +133,10 @@ func (d *Document) syntaxError(data []byte, err error) {
 		})
 	}
 	index = min(index, len(lines)-1)
+	// Such a space makes its line plain text, and the parser stumbles on a later one.
+	if pasted := slices.IndexFunc(lines[:index], noBreakInSyntax.Match); pasted >= 0 {
+		index = pasted
+	}
 	line := string(lines[index])
 	indent := line[:len(line)-len(strings.TrimLeftFunc(line, unicode.IsSpace))]
 	hint := ""
@@ -140,7 +147,7 @@ func (d *Document) syntaxError(data []byte, err error) {
 	case strings.Contains(indent, "\t"):
 		hint = "; indent with spaces, not tabs"
 	case strings.Contains(line, "\u00a0"):
-		hint = "; the line has a no-break space"
+		hint = "; replace the no-break space on this line with a plain one"
 	case strings.Contains(cause, "escape"):
 		hint = "; put text with backslashes in single quotes"
 	case strings.Contains(cause, "expected ','"), strings.Contains(cause, "end of stream"):
