@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/prometheus/alertmanager/matcher/parse"
 	"github.com/prometheus/alertmanager/pkg/labels"
@@ -23,7 +24,10 @@ type Matcher struct {
 // ParseMatchers reads one or more matchers in Alertmanager's syntax, such as
 // `namespace=~"team-.*", stuck="true"`. An unknown name is an *UnknownError.
 func ParseMatchers(text string) ([]Matcher, error) {
-	parsed, err := parse.Matchers(keepBackslashes(text))
+	if !utf8.ValidString(text) {
+		return nil, fmt.Errorf("bad matcher %q: it is not UTF-8", text)
+	}
+	parsed, err := parse.Matchers(keepBackslashes.Replace(text))
 	if bad, ok := errors.AsType[*syntax.Error](err); ok {
 		expression := strings.TrimSuffix(strings.TrimPrefix(bad.Expr, "^(?:"), ")$")
 		return nil, fmt.Errorf("bad regular expression in %#q: %s: %#q", text, bad.Code, expression)
@@ -61,9 +65,7 @@ var curly = regexp.MustCompile(`^[“”„‘’]`)
 // keepBackslashes escapes each backslash that begins none of \\, \" and \n.
 // Alertmanager reads "\d" and "\b" that way by falling back to its classic
 // parser, which cannot read our dotted names.
-func keepBackslashes(text string) string {
-	return strings.NewReplacer(`\\`, `\\`, `\"`, `\"`, `\n`, `\n`, `\`, `\\`).Replace(text)
-}
+var keepBackslashes = strings.NewReplacer(`\\`, `\\`, `\"`, `\"`, `\n`, `\n`, `\`, `\\`)
 
 // String returns the matcher in a form that ParseMatchers reads.
 func (m Matcher) String() string { return m.test.String() }

@@ -59,6 +59,7 @@ func TestMatcherErrors(t *testing.T) {
 		`{}`:                       "empty matcher",
 		`namespace`:                `write name="value"`,
 		`namespace='a'`:            "double quotes",
+		"user=\xff":                "not UTF-8",
 		`policy=“a”`:               "curly quotes",
 		`namespace=="a"`:           "bad matcher",
 		`namespace=~"(a"`:          "bad regular expression",
