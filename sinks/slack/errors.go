@@ -15,12 +15,12 @@ import (
 const limitedWait = 5 * time.Second
 
 // fate is what an error says of the message that was updated or replied to.
+// Most say nothing, which is zero.
 type fate int
 
 const (
-	intact fate = iota
 	// frozen messages take replies but no updates.
-	frozen
+	frozen fate = iota + 1
 	// gone messages take neither, so the news needs a post of its own.
 	gone
 )

@@ -95,5 +95,6 @@ func cut(s string, limit int) string {
 	if amp := strings.LastIndexByte(s, '&'); amp > strings.LastIndexByte(s, ';') && len(s)-amp < len("&amp;") {
 		s = s[:amp]
 	}
-	return s + ellipsis
+	// An underscore that was within a word would now end one.
+	return strings.TrimSuffix(s, "_") + ellipsis
 }

@@ -199,6 +199,6 @@ func (s *Server) limit(r *request, wait time.Duration) answer {
 	if r.method != methodWebhook {
 		s.limitedUntil = s.now().Add(wait)
 	}
-	wholeSeconds := max((wait + time.Second - 1).Truncate(time.Second), time.Second)
-	return answer{Error: "ratelimited", status: http.StatusTooManyRequests, retryAfter: wholeSeconds}
+	rounded := max((wait + time.Second - 1).Truncate(time.Second), time.Second)
+	return answer{Error: "ratelimited", status: http.StatusTooManyRequests, retryAfter: rounded}
 }

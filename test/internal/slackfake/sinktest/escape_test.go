@@ -121,18 +121,19 @@ func TestLargestMessagesFit(t *testing.T) {
 
 func FuzzTextStaysText(f *testing.F) {
 	for i := 0; i+1 < len(pieces); i += 2 {
-		f.Add(pieces[i], pieces[i+1], uint8(i), uint8(i/2), uint8(i/2))
+		f.Add(pieces[i], pieces[i+1], uint8(200+i), uint8(205+i), uint8(i/2))
 	}
+	f.Add(strings.Repeat("_a", 60), "a", uint8(0), uint8(0), uint8(0))
 	rigs := escapeRigs(f)
 	f.Fuzz(func(t *testing.T, a, b string, times, size, way uint8) {
-		// A message has at most 4 KiB.
+		// Most runs are small, and so quick. A message has at most 4 KiB.
 		grow := func(s string) string {
-			s = strings.Repeat(s[:min(len(s), 4096)], 1+int(times))
+			s = strings.Repeat(s[:min(len(s), 4096)], max(1, (int(times)-224)*8))
 			return s[:min(len(s), 4096)]
 		}
 		r := rigs[int(way)%len(rigs)]
 		r.TB = t
-		staysText(r, grow(a), grow(b), 1+int(size%26), way > 127)
+		staysText(r, grow(a), grow(b), max(1, int(size)-229), way > 127)
 	})
 }
 
