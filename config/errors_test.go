@@ -68,7 +68,7 @@ func TestEachFaultIsOneErrorAtItsPlace(t *testing.T) {
 		// Keys.
 		{"»clutser: c\n" + someRoute + someReceivers, `unknown key "clutser"; did you mean "cluster"?`},
 		{"»routes: {receiver: log}\n" + someReceivers, `did you mean "route"?`},
-		{"route: {»reciever: log}\n" + someReceivers, `did you mean "receiver"?`},
+		{"route: {»receivr: log}\n" + someReceivers, `did you mean "receiver"?`},
 		{child("»repeatInterval: 1h"), `did you mean "repeat_interval"?`},
 		{child("»match: {namespace: a}"), `did you mean "matchers"?`},
 		{child("»group_by: [namespace]"), "expected one of: name, matchers, receiver,"},

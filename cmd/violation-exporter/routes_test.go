@@ -147,6 +147,21 @@ pass.yaml:3:5: FAIL: namespace="kube-system"
 	}})
 }
 
+func TestAReceiverReachedTwiceIsHeldOnlyIfBothRoutesHold(t *testing.T) {
+	inFolder(t, map[string]string{
+		"c.yaml": `route:
+  receiver: log
+  routes: [{mute_time_intervals: always, continue: true}, {matchers: stuck=true}]
+receivers: [{name: log, stdout: {}}]
+time_intervals: [{name: always, time_intervals: [{}]}]`,
+		"t.yaml": `config: c.yaml
+tests:
+  - {violation: {stuck: false}, at: 2030-01-01, receivers: [{name: log, held: true}]}
+  - {violation: {stuck: true}, at: 2030-01-01, receivers: [log]}`,
+	})
+	runOffline(newRoutesCommand(), "test t.yaml").expect(t, ran{Stdout: "2 passed, 0 failed\n"})
+}
+
 func TestRoutesRefusesBadArguments(t *testing.T) {
 	inFolder(t, map[string]string{"c.yaml": routedConfig, "empty.yaml": ""})
 	for args, want := range map[string]string{

@@ -83,7 +83,7 @@ func TestFaults(t *testing.T) {
 		head + "{receivers: []}":                "t.yaml:3:3: a test needs violation",
 		head + "{violation: {}}":                "t.yaml:3:3: a test needs receivers",
 		head + "{violation: {}, receivers: }":   "t.yaml:3:19: a test needs receivers",
-		head + "{violation: {}, recievers: []}": `t.yaml:3:19: unknown key "recievers"; did you mean "receivers"?`,
+		head + "{violation: {}, receivrs: []}": `t.yaml:3:19: unknown key "receivrs"; did you mean "receivers"?`,
 		head + "{violation: {}, receivers: [logs]}":                    `t.yaml:3:31: unknown receiver "logs"; did you mean "log"?`,
 		head + "{violation: {}, receivers: [log, log]}":                `t.yaml:3:36: receiver "log" is listed twice`,
 		head + "{violation: {}, receivers: [{name: log, held: true}]}": "t.yaml:3:49: held depends on the time",

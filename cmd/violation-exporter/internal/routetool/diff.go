@@ -2,6 +2,7 @@ package routetool
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -83,10 +84,26 @@ func Diff(before, after Side, now time.Time) *Difference {
 	if before.Config.Cluster != after.Config.Cluster {
 		d.Notes = append(d.Notes, "The cluster's name changes, and with it every fingerprint.")
 	}
+	d.Notes = append(d.Notes, changedSinks(before.Config, after.Config, renamed)...)
 	if d.Violations == 0 {
 		d.Notes = append(d.Notes, "The files hold no open violation, so they say nothing about this change.")
 	}
 	return d
+}
+
+// changedSinks notes the receivers that keep their name, and yet lose their history.
+func changedSinks(before, after *config.Config, renamed map[string]string) (notes []string) {
+	sinks := map[string]string{}
+	for _, r := range after.Receivers {
+		sinks[r.Name] = r.Sink
+	}
+	for _, r := range before.Receivers {
+		name := cmp.Or(renamed[r.Name], r.Name)
+		if sink := sinks[name]; sink != "" && sink != r.Sink {
+			notes = append(notes, fmt.Sprintf("Receiver %s changes from %s to %s, so it is told everything again.", name, r.Sink, sink))
+		}
+	}
+	return notes
 }
 
 func (side Side) reach(renamed map[string]string, now time.Time) map[violation.Identity]reach {

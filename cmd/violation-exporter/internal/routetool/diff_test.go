@@ -82,7 +82,7 @@ teams     6       4
 `)
 }
 
-func TestDiffGivesEachConfigItsOwnCluster(t *testing.T) {
+func TestDiffNotesWhatIsAnnouncedAgain(t *testing.T) {
 	const rest = "\nroute: {drop: true, routes: [{matchers: cluster=new, receiver: log}]}\nreceivers: [{name: log, stdout: {}}]"
 	expectDiff(t, side(t, "cluster: old"+rest, "a\tb\x1b"), side(t, "cluster: new"+rest, "a\tb\x1b"), `
 NAMESPACE  WORKLOAD  POLICY  GAINS  LOSES
@@ -94,8 +94,9 @@ log       0       1
 1 open violation: 1 changed, 0 reaching nobody (0 new)
 The cluster's name changes, and with it every fingerprint.
 `)
-	expectDiff(t, side(t, rest), side(t, rest), `
+	expectDiff(t, side(t, rest), side(t, strings.Replace(rest, "stdout: {}", "webhook: {url: 'http://a'}", 1)), `
 0 open violations: 0 changed, 0 reaching nobody (0 new)
+Receiver log changes from stdout to webhook, so it is told everything again.
 The files hold no open violation, so they say nothing about this change.
 `)
 }

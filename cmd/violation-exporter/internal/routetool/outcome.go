@@ -97,11 +97,16 @@ func newRouter(cfg *config.Config) *router {
 	return r
 }
 
-// deliveries has one for each receiver, by the first route that reaches it.
+// deliveries has one for each receiver, by the first route that reaches it. Time
+// intervals hold it only if they hold every such route.
 func (r *router) deliveries(s *routes.Subject, now time.Time) []delivery {
 	var found []delivery
 	for _, route := range r.tree.Match(s) {
-		if route.Drop || slices.ContainsFunc(found, func(d delivery) bool { return d.Receiver == route.Receiver }) {
+		if route.Drop {
+			continue
+		}
+		if i := slices.IndexFunc(found, func(d delivery) bool { return d.Receiver == route.Receiver }); i >= 0 {
+			found[i].quiet = found[i].quiet && route.Quiet(now)
 			continue
 		}
 		d := delivery{
