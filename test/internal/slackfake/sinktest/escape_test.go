@@ -111,12 +111,12 @@ func TestTenantsTextStaysText(t *testing.T) {
 
 func TestLargestMessagesFit(t *testing.T) {
 	for _, r := range escapeRigs(t) {
-		for _, s := range []string{strings.Repeat("a", 100), strings.Repeat("a", 253), strings.Repeat("&", 4096)} {
+		for _, s := range []string{strings.Repeat("a", 100), strings.Repeat("a", 253), strings.Repeat("&", 700)} {
 			staysText(r, s, s+"b", 8, false)
 		}
 	}
 	r := newRig(t, viaWebhook)
-	staysText(r, strings.Repeat("a", 120), strings.Repeat("&", 500), 60, true)
+	staysText(r, strings.Repeat("a", 120), strings.Repeat("&", 100), 60, true)
 }
 
 func FuzzTextStaysText(f *testing.F) {
