@@ -96,8 +96,8 @@ func (e *encoder) alert(n *violation.Notification, now time.Time, order uint64) 
 	if e.generator != "" {
 		b = record.AppendString(b, `,"generatorURL":`, e.generator)
 	}
-	e.buf = append(b, '}')
-	a.json = string(e.buf)
+	b = append(b, '}')
+	e.buf, a.json = b, string(b)
 	a.key = a.json[:labelsEnd]
 	return a
 }

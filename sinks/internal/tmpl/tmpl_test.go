@@ -31,7 +31,7 @@ func TestMistakesAreFoundAtLoad(t *testing.T) {
 	for source, want := range map[string]string{
 		"\n{{ .namespace }}": "test:2:3: unknown field .namespace; did you mean .Namespace?",
 		`{{ .policy_kind }}`: "did you mean .PolicyKind?",
-		`{{ if not .Stuck }}{{ .Workload.Nmae }}{{ end }}`:               "the fields here are .Kind .Name",
+		`{{ if not .Stuck }}{{ .Workload.Tier }}{{ end }}`:               "the fields here are .Kind .Name",
 		`{{ range .Objects }}{{ else }}{{ .Kind }}{{ end }}`:             "unknown field .Kind",
 		`{{ if false }}{{ range .Objects }}{{ .Cluster }}{{end}}{{end}}`: "unknown field .Cluster",
 		`{{ if false }}{{ $w := .Workload }}{{ ($w).Image }}{{ end }}`:   "unknown field .Image",
