@@ -158,6 +158,8 @@ func (s *socket) Read(p []byte) (int, error) {
 	n, err := s.Conn.Read(p)
 	if n > 0 && !s.answered {
 		if p[0] != 0 {
+			// The library reads on after an error, and would wait for more.
+			s.Close()
 			return 0, &sinks.Error{Class: sinks.NeedsPerson, Err: fmt.Errorf("%s does not answer as a Kafka broker; check the port, and whether it wants tls", s.RemoteAddr())}
 		}
 		s.answered = true
