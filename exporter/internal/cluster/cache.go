@@ -53,8 +53,8 @@ func (c *Cache) Intern(s string) string {
 	return *slot
 }
 
-// SetListed records that every object of a kind has been put.
-func (c *Cache) SetListed(kind string) { c.listed[kind] = true }
+// SetListed records whether every object of a kind has been put.
+func (c *Cache) SetListed(kind string, listed bool) { c.listed[kind] = listed }
 
 // Listed reports whether an object of this kind that is not cached is not there.
 func (c *Cache) Listed(kind string) bool { return c.listed[kind] }

@@ -15,8 +15,10 @@ const AdmissionPolicyKind = "ValidatingAdmissionPolicy"
 // Policy is what is kept of a Constraint, a Kyverno policy or an admission policy.
 type Policy struct {
 	Engine, Kind, Namespace, Name string
-	UID                           Hash
-	Spec                          Spec
+	// Resource tells apart kinds of the same name.
+	Resource string
+	UID      Hash
+	Spec     Spec
 	Metadata
 	// Severity is from the exporter's annotation, and EngineSeverity the engine's own.
 	Severity, EngineSeverity violation.Severity

@@ -26,7 +26,9 @@ type policySource interface {
 // Policy returns what is kept of an object whose Kind has the role Policies,
 // and the findings that it lists.
 func Policy(kind Kind, object runtime.Object, now schedule.Instant) (*cluster.Policy, []Sighting) {
-	return object.(policySource).policy(kind.Name, now)
+	p, found := object.(policySource).policy(kind.Name, now)
+	p.Resource = kind.Resource
+	return p, found
 }
 
 func newPolicy(engine, kind string, meta *metav1.ObjectMeta, now schedule.Instant) *cluster.Policy {

@@ -138,8 +138,11 @@ func (result *reportResult) name(s *Sighting, source string, trust *Trust) bool 
 	case source == cluster.AdmissionPolicyKind:
 		s.PolicyKind = source
 	default:
-		s.Engine, s.Policy, s.Rule = source, result.Policy, result.Rule
-		return slices.ContainsFunc(trust.Producers, func(producer string) bool { return strings.EqualFold(producer, source) })
+		i := slices.IndexFunc(trust.Producers, func(producer string) bool { return strings.EqualFold(producer, source) })
+		if i >= 0 {
+			s.Engine, s.Policy, s.Rule = trust.Producers[i], result.Policy, result.Rule
+		}
+		return i >= 0
 	}
 	s.Engine, s.Policy, s.Rule = violation.Kyverno, policy, kyvernoRule(result.Rule)
 	return true

@@ -118,6 +118,9 @@ func (t *Tracker) advance(c *Case, now schedule.Instant) {
 	case c.weakSince == 0 || (reason == "") != (c.Reason == ""):
 		c.weakSince = now
 	}
+	if (reason == "") != (c.Reason == "") {
+		c.flags |= touched
+	}
 	c.Reason = reason
 	settled := c.weakSince.Add(t.Lifecycle.ResolveDelay)
 	switch {
@@ -209,9 +212,12 @@ func (t *Tracker) bury(c *Case) {
 // reopens reports whether a sighting is newer than the end of c.
 func (t *Tracker) reopens(c *Case, s *decode.Sighting) bool {
 	switch {
+	case c.Reason == violation.Deleted && c.Engine != violation.PodSecurity && t.Policy(c) == nil && t.cache.PoliciesListed(c.kind) &&
+		slices.ContainsFunc(c.evidence, func(e evidence) bool { return e.policy != 0 }):
+		// Reports and Events can outlive their policy.
+		return false
 	case s.Source.Listing():
-		// A listing is current, whatever its age, unless the caches have outrun it.
-		return c.Reason != violation.Deleted || c.Opened == 0 || t.Workload(c) != nil && t.Policy(c) != nil || s.At > c.LastSeen
+		return true
 	case s.Live:
 		return s.At.Second() >= c.LastSeen.Second()
 	default:

@@ -128,6 +128,7 @@ func (t *Tracker) create(s *decode.Sighting, p attribute.Placement, previous *Ca
 		kind = cmp.Or(s.PolicyKind, previous.kind, kind)
 		// The episode's name is made from that of the one before.
 		c.Episode, c.Generation = previous.Episode, previous.Generation+1
+		c.flags |= previous.flags & namespaceSeen
 		// An Event that outlived the last episode still has that one's first time.
 		if c.FirstSeen <= previous.LastSeen {
 			c.FirstSeen, s.First = s.At, s.At

@@ -1,0 +1,68 @@
+package pipeline
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/violation-exporter/violation-exporter/exporter/internal/metrics"
+	"github.com/violation-exporter/violation-exporter/exporter/violation"
+)
+
+// Measure sets the gauges that take a walk over every violation. Call it for each scrape.
+func (p *Pipeline) Measure() {
+	now := p.lock()
+	defer p.mu.Unlock()
+	var backlog, age, up, unnamed []metrics.Sample
+	if p.running() {
+		for _, r := range p.term.ledger.Receivers() {
+			labels := []string{r.Name}
+			var waited, healthy float64
+			if r.Backlog > 0 {
+				waited = now.Time().Sub(r.OldestSince).Seconds()
+			}
+			if r.Healthy {
+				healthy = 1
+			}
+			backlog = append(backlog, metrics.Sample{Labels: labels, Value: float64(r.Backlog)})
+			age, up = append(age, metrics.Sample{Labels: labels, Value: waited}), append(up, metrics.Sample{Labels: labels, Value: healthy})
+		}
+		for _, policy := range p.cache.Policies() {
+			if policy.Engine == violation.Gatekeeper {
+				unnamed = append(unnamed, metrics.Sample{Labels: []string{policy.Kind, policy.Name}, Value: float64(p.term.tracker.Unnamed(policy))})
+			}
+		}
+	}
+	p.metrics.Backlog.Set(backlog)
+	p.metrics.BacklogAge.Set(age)
+	p.metrics.ReceiverUp.Set(up)
+	p.metrics.Unnamed.Set(unnamed)
+	p.metrics.Open.Set(p.openSeries())
+}
+
+// openSeries keeps the largest series, and folds the rest into one for each action.
+func (p *Pipeline) openSeries() []metrics.Sample {
+	const other = "_other"
+	type series [3]string
+	counts := map[series]int{}
+	for e := range p.current() {
+		if c := e.Case; c.Open() {
+			counts[series{c.Namespace, c.Policy, string(c.Action)}]++
+		}
+	}
+	if limit := p.config.Limits.MetricSeries; len(counts) > limit {
+		bySize := slices.SortedFunc(maps.Keys(counts), func(a, b series) int {
+			return cmp.Or(counts[b]-counts[a], slices.Compare(a[:], b[:]))
+		})
+		for _, small := range bySize[limit:] {
+			count := counts[small]
+			delete(counts, small)
+			counts[series{other, other, small[2]}] += count
+		}
+	}
+	samples := make([]metrics.Sample, 0, len(counts))
+	for labels, count := range counts {
+		samples = append(samples, metrics.Sample{Labels: labels[:], Value: float64(count)})
+	}
+	return samples
+}

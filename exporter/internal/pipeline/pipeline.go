@@ -1,0 +1,193 @@
+// Package pipeline joins the stages behind one lock. It starts no goroutine and
+// takes its clock as an argument, so that the daemon and replay drive the same
+// code: objects go in through a Feed, and batches come out through Take.
+package pipeline
+
+import (
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/violation-exporter/violation-exporter/config"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/deliver"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/metrics"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
+	"github.com/violation-exporter/violation-exporter/sinks"
+)
+
+// Pipeline is safe for concurrent use.
+type Pipeline struct {
+	// Alarm has a value when Tick has work sooner than it last said.
+	Alarm chan struct{}
+	// Fallbacks has the self-service destinations that could not be used. What
+	// does not fit is dropped.
+	Fallbacks chan deliver.Fallback
+
+	clock   func() time.Time
+	metrics *metrics.Metrics
+	log     *slog.Logger
+
+	mu     sync.Mutex
+	config *config.Config
+	trust  decode.Trust
+	cache  *cluster.Cache
+	// term is nil on a standby, which only keeps the cache warm.
+	term  *term
+	blind bool
+	// alarmAt is what Tick last said.
+	alarmAt schedule.Instant
+	// warnings paces each kind of warning, since tenants can cause them at will.
+	warnings map[string]*rate.Limiter
+}
+
+// New returns a Pipeline that is standing by.
+func New(cfg *config.Config, clock func() time.Time, m *metrics.Metrics, log *slog.Logger) *Pipeline {
+	p := &Pipeline{
+		Alarm: make(chan struct{}, 1), Fallbacks: make(chan deliver.Fallback, 4096),
+		clock: clock, metrics: m, log: log, cache: cluster.New(), warnings: map[string]*rate.Limiter{},
+	}
+	p.Configure(cfg)
+	return p
+}
+
+// lock returns the time of whatever the caller is about to do.
+func (p *Pipeline) lock() schedule.Instant {
+	p.mu.Lock()
+	return schedule.At(p.clock())
+}
+
+// unlock draws the conclusions of what the caller did.
+func (p *Pipeline) unlock(now schedule.Instant) {
+	defer p.mu.Unlock()
+	if !p.running() {
+		return
+	}
+	p.term.tracker.Flush(now)
+	p.term.history.note(p.term.tracker.Tally(), now)
+	if next := p.next(); next < p.alarmAt {
+		p.alarmAt = next
+		select {
+		case p.Alarm <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (p *Pipeline) running() bool { return p.term != nil && p.term.started }
+
+func (p *Pipeline) next() schedule.Instant {
+	t := p.term
+	next := min(t.tracker.Next(), t.ledger.Next())
+	if !p.blind {
+		next = min(next, t.attributor.Next())
+	}
+	return next
+}
+
+// Tick acts on the deadlines that have passed, and returns the next.
+func (p *Pipeline) Tick() schedule.Instant {
+	now := p.lock()
+	defer p.unlock(now)
+	if p.alarmAt = schedule.Never; !p.running() {
+		return p.alarmAt
+	}
+	// An owner cannot arrive while the watches are down, so nothing stops waiting for one.
+	if !p.blind {
+		p.term.attributor.Tick(now)
+	}
+	p.term.tracker.Tick(now)
+	p.term.ledger.Tick(now)
+	p.alarmAt = p.next()
+	return p.alarmAt
+}
+
+// Configure takes a new config, and routes every open violation by it.
+func (p *Pipeline) Configure(cfg *config.Config) {
+	now := p.lock()
+	defer p.unlock(now)
+	trust := decode.Trust{
+		Gatekeeper: cfg.Sources.Gatekeeper.Namespaces, Kyverno: cfg.Sources.Kyverno.Namespaces, Producers: cfg.Sources.Reports.Producers,
+	}
+	if !slices.Equal(trust.Producers, p.trust.Producers) {
+		for report := range p.cache.Reports() {
+			report.Version = 0
+		}
+	}
+	p.config, p.trust = cfg, trust
+	if p.term != nil {
+		p.term.configure(cfg)
+	}
+}
+
+// SetBlind says whether any watch that every cluster has is down.
+func (p *Pipeline) SetBlind(blind bool) {
+	now := p.lock()
+	defer p.unlock(now)
+	if p.blind = blind; p.term != nil {
+		p.term.tracker.SetBlind(blind, now)
+	}
+}
+
+// SetDiscovered says that a Feed has been made for every kind of policy that is installed.
+func (p *Pipeline) SetDiscovered() {
+	now := p.lock()
+	defer p.unlock(now)
+	if p.cache.SetDiscovered(); p.term != nil {
+		p.term.tracker.AllChanged()
+	}
+}
+
+// Receiver returns the queues of a configured receiver, for Take. The caller leads.
+func (p *Pipeline) Receiver(name string) *deliver.Receiver {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.term.ledger.Receiver(name)
+}
+
+// Take returns a receiver's next batch or, if none is ready, when to ask again.
+func (p *Pipeline) Take(r *deliver.Receiver) (*deliver.Batch, schedule.Instant) {
+	now := p.lock()
+	defer p.unlock(now)
+	if !p.running() {
+		return nil, schedule.Never
+	}
+	return p.term.ledger.Take(r, now)
+}
+
+// Done takes the results of a batch. It must come before the term ends.
+func (p *Pipeline) Done(b *deliver.Batch, results []sinks.Result) {
+	now := p.lock()
+	defer p.unlock(now)
+	p.term.ledger.Done(b, results, now)
+}
+
+// Retry ends a receiver's backoffs.
+func (p *Pipeline) Retry(r *deliver.Receiver) {
+	now := p.lock()
+	defer p.unlock(now)
+	r.Retry(now)
+}
+
+// Hurry ends the group waits, for a last round before a stop.
+func (p *Pipeline) Hurry() {
+	now := p.lock()
+	defer p.unlock(now)
+	p.term.ledger.Hurry(now)
+}
+
+// warn logs five warnings of a kind at once, and then one every ten seconds.
+func (p *Pipeline) warn(message string, args ...any) {
+	limiter := p.warnings[message]
+	if limiter == nil {
+		limiter = rate.NewLimiter(rate.Every(10*time.Second), 5)
+		p.warnings[message] = limiter
+	}
+	if limiter.AllowN(p.clock(), 1) {
+		p.log.Warn(message, args...)
+	}
+}

@@ -1,0 +1,150 @@
+package pipeline
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	"github.com/violation-exporter/violation-exporter/config"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/attribute"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/deliver"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/state"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/track"
+)
+
+// term is all that a replica holds only while it leads.
+type term struct {
+	attributor *attribute.Attributor
+	tracker    *track.Tracker
+	ledger     *deliver.Ledger
+	// keeper is nil if the state is in memory only.
+	keeper *state.Keeper
+	// events tells a repeat from a replay.
+	events map[cluster.Hash]occurrences
+	// fallbacks has when each was last reported.
+	fallbacks map[deliver.Fallback]schedule.Instant
+	// scratch is reused for each Event's sightings.
+	scratch          []decode.Sighting
+	history          history
+	resumed, started bool
+}
+
+// Lead begins a term. It loads the store, which may be nil, and fails if it
+// cannot: going on without the state would announce everything again.
+func (p *Pipeline) Lead(ctx context.Context, store state.Store) error {
+	t := &term{events: map[cluster.Hash]occurrences{}, fallbacks: map[deliver.Fallback]schedule.Instant{}}
+	t.ledger = deliver.New(p.cache, p.metrics, p.log, ledgerObserver{p, t})
+	t.tracker = track.New(p.cache, p.metrics, trackObserver{t.ledger, p})
+	t.ledger.SetTracker(t.tracker)
+	t.attributor = attribute.New(p.cache, p.metrics, t.tracker.Add)
+	var loaded *state.Loaded
+	if store != nil {
+		t.keeper = &state.Keeper{Store: store, Shards: state.NewShards(), Lock: &p.mu, Metrics: p.metrics, Log: p.log}
+		var err error
+		if loaded, err = t.keeper.Load(ctx); err != nil {
+			return err
+		}
+	}
+
+	now := p.lock()
+	defer p.unlock(now)
+	t.configure(p.config)
+	t.tracker.SetBlind(p.blind, now)
+	if loaded != nil {
+		t.resumed = loaded.Resumed
+		t.keeper.Restore(loaded, func(saved *deliver.Saved) *deliver.Entry { return t.ledger.Restore(saved, now) })
+	}
+	p.term = t
+	return nil
+}
+
+func (t *term) configure(cfg *config.Config) {
+	t.attributor.Wait = cfg.Lifecycle.OwnerWait
+	t.tracker.Cluster, t.tracker.Lifecycle, t.tracker.Limits = cfg.Cluster, cfg.Lifecycle, cfg.Limits
+	t.ledger.Configure(cfg)
+	t.tracker.AllChanged()
+}
+
+// Start says that every Feed has been listed. Nothing is judged or told before,
+// since half of the evidence could say something false.
+func (p *Pipeline) Start() {
+	now := p.lock()
+	defer p.unlock(now)
+	t := p.term
+	t.ledger.Start(now)
+	t.tracker.Start(t.resumed, now)
+	t.started = true
+}
+
+// Save writes the state where it has changed. Calls must not overlap.
+func (p *Pipeline) Save(ctx context.Context) error {
+	p.mu.Lock()
+	t, limit := p.term, p.config.Limits.StateBytes
+	idle := !p.running() || t.keeper == nil
+	p.mu.Unlock()
+	if idle {
+		return nil
+	}
+	return t.keeper.Save(ctx, limit)
+}
+
+// Prune drops what is kept only for a while. Call it every few minutes.
+func (p *Pipeline) Prune() {
+	now := p.lock()
+	defer p.unlock(now)
+	if p.term != nil {
+		p.term.attributor.Prune(now)
+		maps.DeleteFunc(p.term.fallbacks, func(_ deliver.Fallback, at schedule.Instant) bool { return now.Sub(at) > time.Hour })
+	}
+}
+
+// StepDown ends the term, and keeps only the cache of objects.
+func (p *Pipeline) StepDown() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.term = nil
+	p.cache.ForgetEngines()
+}
+
+type trackObserver struct {
+	*deliver.Ledger
+	p *Pipeline
+}
+
+func (o trackObserver) Refused(limit, namespace string) {
+	o.p.metrics.LimitHits.WithLabelValues(limit).Inc()
+	o.p.warn("too many open violations, so a new one is not tracked", "namespace", namespace, "setting", "limits."+limit)
+}
+
+type ledgerObserver struct {
+	p *Pipeline
+	t *term
+}
+
+func (o ledgerObserver) Touched(e *deliver.Entry) {
+	if o.t.keeper != nil {
+		o.t.keeper.Shards.Touched(e)
+	}
+}
+
+func (o ledgerObserver) Dropped(e *deliver.Entry) {
+	if o.t.keeper != nil {
+		o.t.keeper.Shards.Dropped(e)
+	}
+}
+
+func (o ledgerObserver) FellBack(f deliver.Fallback) {
+	// One Event an hour says it for all of a namespace's violations.
+	now := schedule.At(o.p.clock())
+	if last, known := o.t.fallbacks[f]; known && now.Sub(last) < time.Hour || f.Namespace == "" {
+		return
+	}
+	select {
+	case o.p.Fallbacks <- f:
+		o.t.fallbacks[f] = now
+	default:
+	}
+}

@@ -1,0 +1,137 @@
+package pipeline
+
+import (
+	"encoding/hex"
+	"iter"
+
+	"github.com/violation-exporter/violation-exporter/exporter/internal/deliver"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/status"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/track"
+	"github.com/violation-exporter/violation-exporter/exporter/violation"
+	"github.com/violation-exporter/violation-exporter/routes"
+)
+
+// current yields the latest episode of each open or recently ended violation.
+func (p *Pipeline) current() iter.Seq[*deliver.Entry] {
+	return func(yield func(*deliver.Entry) bool) {
+		if !p.running() {
+			return
+		}
+		for e := range p.term.ledger.Entries() {
+			if e.Current() && !yield(e) {
+				return
+			}
+		}
+	}
+}
+
+// Overview returns the part of the overview that the pipeline knows.
+func (p *Pipeline) Overview() status.Overview {
+	now := p.lock()
+	defer p.mu.Unlock()
+	o := status.Overview{Cluster: p.config.Cluster, Now: now.Time(), Receivers: []status.Receiver{}, Sources: []status.Source{}, History: []status.Point{}}
+	if p.running() {
+		o.Receivers, o.History = p.term.ledger.Receivers(), p.term.history.until(now)
+	}
+	return o
+}
+
+// Violations returns the open and recently ended violations, in no order.
+func (p *Pipeline) Violations() []status.Row {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var rows []status.Row
+	if p.running() {
+		rows = make([]status.Row, 0, p.term.ledger.Len())
+	}
+	for e := range p.current() {
+		rows = append(rows, row(e.Case))
+	}
+	return rows
+}
+
+func row(c *track.Case) status.Row {
+	r := status.Row{
+		Fingerprint: c.Fingerprint(), Identity: c.Identity, Facts: c.Facts, Status: violation.Firing,
+		Message: c.Message(), Count: c.Count(), FirstSeen: c.FirstSeen.Time(), LastSeen: c.LastSeen.Time(),
+	}
+	if c.Ended != 0 {
+		r.Status, r.Reason, r.ResolvedAt = violation.Resolved, c.Reason, c.Ended.Time()
+	}
+	return r
+}
+
+// Violation says why one violation went where it did.
+func (p *Pipeline) Violation(fingerprint string) (status.Detail, bool) {
+	key, err := hex.DecodeString(fingerprint)
+	if err != nil || len(key) != 16 {
+		return status.Detail{}, false
+	}
+	now := p.lock()
+	defer p.mu.Unlock()
+	for e := range p.current() {
+		c := e.Case
+		if c.Key() != [16]byte(key) {
+			continue
+		}
+		var n violation.Notification
+		p.term.tracker.Describe(c, &n)
+		d := status.Detail{
+			Row: row(c), Cluster: n.Cluster, Episode: n.Episode, Messages: n.Messages, Objects: n.Objects,
+			ObjectCount: n.ObjectCount, Users: n.Users, Runbook: n.Runbook, Evidence: c.Evidence(),
+			Path: step(p.config.Tree.Explain(p.term.ledger.Subject(c))), Deliveries: p.term.ledger.Deliveries(e, now),
+		}
+		if c.Open() {
+			d.Ending = c.Reason
+		}
+		return d, true
+	}
+	return status.Detail{}, false
+}
+
+func step(s routes.Step) status.Step {
+	shown := status.Step{
+		Route: s.Route.ID, Name: s.Route.Name, Matchers: s.Route.Matchers(), Matched: s.Matched,
+		RefusedBy: s.RefusedBy, Value: s.Value, Final: s.Final, Receiver: s.Route.Receiver, Drop: s.Route.Drop,
+	}
+	for _, child := range s.Children {
+		shown.Children = append(shown.Children, step(child))
+	}
+	return shown
+}
+
+// Routes returns the tree, with the number of open violations that stop at each route.
+func (p *Pipeline) Routes() status.Route {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	open := map[*routes.Route]int{}
+	for e := range p.current() {
+		if e.Case.Open() {
+			for _, stop := range e.Stops() {
+				open[stop]++
+			}
+		}
+	}
+	return route(p.config.Tree.Root(), open)
+}
+
+func route(r *routes.Route, open map[*routes.Route]int) status.Route {
+	shown := status.Route{ID: r.ID, Name: r.Name, Matchers: r.Matchers(), Receiver: r.Receiver, Drop: r.Drop, Continue: r.Continue, Open: open[r]}
+	for _, child := range r.Children {
+		shown.Children = append(shown.Children, route(child, open))
+	}
+	return shown
+}
+
+// Subjects returns what matchers see of each open violation, in no order.
+func (p *Pipeline) Subjects() []routes.Subject {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var subjects []routes.Subject
+	for e := range p.current() {
+		if e.Case.Open() {
+			subjects = append(subjects, *p.term.ledger.Subject(e.Case))
+		}
+	}
+	return subjects
+}

@@ -1,0 +1,42 @@
+// Package rehearse prints what each receiver would be told, for replay and for
+// a dry run. It contacts none of them.
+package rehearse
+
+import (
+	"log/slog"
+	"slices"
+
+	"github.com/violation-exporter/violation-exporter/config"
+	"github.com/violation-exporter/violation-exporter/sinks"
+)
+
+// standInKey hashes for a receiver whose own key is not on this machine.
+const standInKey = "a stand-in for the redaction key, which is no secret"
+
+// Config returns cfg without the refreshes that tell nothing new, and without
+// any need for a secret file.
+func Config(cfg *config.Config, log *slog.Logger) *config.Config {
+	quiet := *cfg
+	quiet.Receivers = slices.Clone(cfg.Receivers)
+	for i := range quiet.Receivers {
+		r := &quiet.Receivers[i]
+		r.Settings = withoutRefresh{r.Settings}
+		if r.Redact == nil {
+			continue
+		}
+		if _, err := r.Redact.Key.Or(r.Redact.KeyFile); err != nil {
+			log.Warn("the redaction key cannot be read, so the hashes shown are not those that the receiver would get", "receiver", r.Name, "error", err)
+			redact := *r.Redact
+			redact.Key, redact.KeyFile, r.Redact = standInKey, "", &redact
+		}
+	}
+	return &quiet
+}
+
+type withoutRefresh struct{ sinks.Settings }
+
+func (s withoutRefresh) Traits() sinks.Traits {
+	traits := s.Settings.Traits()
+	traits.Refresh = 0
+	return traits
+}

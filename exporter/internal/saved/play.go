@@ -1,0 +1,165 @@
+package saved
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	eventsv1 "k8s.io/api/events/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/violation-exporter/violation-exporter/config"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/deliver"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/metrics"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/pipeline"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
+	"github.com/violation-exporter/violation-exporter/sinks"
+)
+
+// Tell takes what a receiver would be sent.
+type Tell func(receiver, target string, batch []sinks.Message) []sinks.Result
+
+type player struct {
+	*pipeline.Pipeline
+	config    *config.Config
+	tell      Tell
+	now       schedule.Instant
+	feeds     map[string]*pipeline.Feed
+	receivers []*deliver.Receiver
+}
+
+// Play runs the input through a new pipeline, and returns that, stopped at the
+// end. Objects that were saved as they stood are the cluster at the start, and
+// watch events follow in order. Only the kinds in the input count as listed, so
+// that a file of Events alone does not say that every Pod is gone.
+func (in *Input) Play(cfg *config.Config, m *metrics.Metrics, log *slog.Logger, tell Tell) (*pipeline.Pipeline, error) {
+	p := &player{config: cfg, tell: tell, feeds: map[string]*pipeline.Feed{}}
+	p.Pipeline = pipeline.New(cfg, func() time.Time { return p.now.Time() }, m, log)
+	if err := p.Lead(context.Background(), nil); err != nil {
+		return nil, err
+	}
+	for _, receiver := range cfg.Receivers {
+		p.receivers = append(p.receivers, p.Receiver(receiver.Name))
+	}
+	var standing, changes []record
+	for _, r := range in.records {
+		if r.change == "" {
+			standing = append(standing, r)
+		} else {
+			changes = append(changes, r)
+		}
+	}
+	if p.now = latest(standing); p.now == 0 && len(changes) > 0 {
+		p.now = latest(changes[:1])
+	}
+	// Files with no time in them at all still need a clock.
+	p.now = max(p.now, schedule.At(time.Unix(1, 0)))
+
+	for _, kind := range slices.SortedFunc(maps.Values(in.kinds), func(a, b decode.Kind) int {
+		return cmp.Or(cmp.Compare(a.Role, b.Role), cmp.Compare(a.Resource, b.Resource))
+	}) {
+		if p.feeds[kind.Resource] != nil {
+			continue
+		}
+		feed := p.Feed(kind)
+		p.feeds[kind.Resource] = feed
+		feed.BeginList()
+		for _, r := range standing {
+			if r.kind.Resource == kind.Resource {
+				p.apply(r)
+			}
+		}
+		feed.EndList()
+	}
+	p.Start()
+	for i, r := range changes {
+		p.runUntil(latest(changes[i : i+1]))
+		p.apply(r)
+	}
+	p.runOut()
+	return p.Pipeline, nil
+}
+
+func (p *player) apply(r record) {
+	feed := p.feeds[r.kind.Resource]
+	switch object, err := r.decode(); {
+	case err != nil:
+		feed.Unreadable(object, fmt.Errorf("%s: %w", r.place, err))
+	case r.change == "DELETED":
+		feed.Delete(object)
+	default:
+		feed.Put(object)
+	}
+}
+
+// runOut lets the waits end that only the end of the input has cut short. That
+// end is no evidence, so nothing expires.
+func (p *player) runOut() {
+	last := *p.config
+	last.Lifecycle.ExpireDenialsAfter, last.Lifecycle.ExpireFindingsAfter = math.MaxInt64, math.MaxInt64
+	last.Lifecycle.RememberEndedFor = math.MaxInt64
+	p.Configure(&last)
+	p.runUntil(p.now.Add(last.Lifecycle.OwnerWait).Add(last.Lifecycle.ResolveDelay))
+	p.Hurry()
+	p.runUntil(p.now)
+}
+
+// runUntil moves the clock from each deadline to the next. It never goes back.
+func (p *player) runUntil(end schedule.Instant) {
+	for {
+		p.Tick()
+		next := schedule.Never
+		for i, r := range p.receivers {
+			batch, again := p.Take(r)
+			for ; batch != nil; batch, again = p.Take(r) {
+				p.Done(batch, p.tell(p.config.Receivers[i].Name, batch.Target, batch.Messages))
+			}
+			next = min(next, again)
+		}
+		if next = min(next, p.Tick()); next > max(end, p.now) {
+			p.now = max(p.now, end)
+			return
+		}
+		p.now = max(p.now, next)
+	}
+}
+
+// latest returns the last time that the records give, or zero.
+func latest(records []record) schedule.Instant {
+	var last schedule.Instant
+	for _, r := range records {
+		if !r.time.IsZero() {
+			last = max(last, schedule.At(r.time))
+		} else if object, err := r.decode(); err == nil {
+			last = max(last, decode.Latest(object))
+		}
+	}
+	// A time that is out of range would leave no room for the waits that follow it.
+	return min(last, schedule.At(time.Date(2200, time.January, 1, 0, 0, 0, 0, time.UTC)))
+}
+
+func (r record) decode() (runtime.Object, error) {
+	if !r.newerEvent {
+		object := r.kind.New()
+		return object, json.Unmarshal(r.object, object)
+	}
+	var e eventsv1.Event
+	err := json.Unmarshal(r.object, &e)
+	core := &corev1.Event{
+		ObjectMeta: e.ObjectMeta, InvolvedObject: e.Regarding, Related: e.Related,
+		Type: e.Type, Reason: e.Reason, Message: e.Note, Source: e.DeprecatedSource, Count: e.DeprecatedCount,
+		EventTime: e.EventTime, FirstTimestamp: e.DeprecatedFirstTimestamp, LastTimestamp: e.DeprecatedLastTimestamp,
+	}
+	if e.Series != nil {
+		core.Series = &corev1.EventSeries{Count: e.Series.Count, LastObservedTime: e.Series.LastObservedTime}
+	}
+	return core, err
+}

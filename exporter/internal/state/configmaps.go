@@ -1,0 +1,170 @@
+package state
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+)
+
+const (
+	stateLabel     = "violation-exporter/state"
+	damagedLabel   = "violation-exporter/damaged-state"
+	termAnnotation = "violation-exporter/term"
+	dataKey        = "shard"
+)
+
+// ConfigMaps is a Store with a ConfigMap for each shard. Leader election does
+// not fence, so each carries its writer's term, and every write is conditional
+// on the version last seen. A writer that meets another's term stops.
+type ConfigMaps struct {
+	client typedcorev1.ConfigMapInterface
+	name   string
+	term   int64
+	// versions has each shard's resource version. loaded has their data until Claim.
+	versions map[string]string
+	loaded   map[string][]byte
+}
+
+// NewConfigMaps returns the Store of the installation called name.
+func NewConfigMaps(client typedcorev1.ConfigMapInterface, name string) *ConfigMaps {
+	return &ConfigMaps{client: client, name: name}
+}
+
+func (s *ConfigMaps) objectName(shard string) string { return s.name + "-state-" + shard }
+
+func termOf(object *corev1.ConfigMap) int64 {
+	term, _ := strconv.ParseInt(object.Annotations[termAnnotation], 10, 64)
+	return term
+}
+
+// Load implements Store.
+func (s *ConfigMaps) Load(ctx context.Context) (map[string][]byte, error) {
+	list, err := s.client.List(ctx, metav1.ListOptions{LabelSelector: stateLabel + "=" + s.name})
+	if err != nil {
+		return nil, err
+	}
+	s.term, s.versions, s.loaded = 1, map[string]string{}, map[string][]byte{}
+	for i := range list.Items {
+		object := &list.Items[i]
+		if shard, ok := strings.CutPrefix(object.Name, s.objectName("")); ok {
+			s.versions[shard], s.loaded[shard] = object.ResourceVersion, object.BinaryData[dataKey]
+			s.term = max(s.term, termOf(object)+1)
+		}
+	}
+	return maps.Clone(s.loaded), nil
+}
+
+// Claim implements Store. It stamps the head shard first, which stops the last
+// leader from creating any shard.
+func (s *ConfigMaps) Claim(ctx context.Context) error {
+	if _, ok := s.loaded[headShard]; !ok {
+		empty, err := new(encoder).encode(nil)
+		if err != nil {
+			return err
+		}
+		s.loaded[headShard] = empty
+	}
+	for _, shard := range slices.Sorted(maps.Keys(s.loaded)) {
+		if err := s.write(ctx, shard, s.loaded[shard]); err != nil {
+			return fmt.Errorf("stamp %s: %w", s.objectName(shard), err)
+		}
+	}
+	s.loaded = nil
+	return nil
+}
+
+func (s *ConfigMaps) write(ctx context.Context, shard string, data []byte) (err error) {
+	object := &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{
+			Name: s.objectName(shard), ResourceVersion: s.versions[shard],
+			Labels:      map[string]string{stateLabel: s.name},
+			Annotations: map[string]string{termAnnotation: strconv.FormatInt(s.term, 10)},
+		},
+		BinaryData: map[string][]byte{dataKey: data},
+	}
+	if object.ResourceVersion == "" {
+		object, err = s.client.Create(ctx, object, metav1.CreateOptions{})
+	} else {
+		object, err = s.client.Update(ctx, object, metav1.UpdateOptions{})
+	}
+	if err == nil {
+		s.versions[shard] = object.ResourceVersion
+	}
+	return err
+}
+
+// refresh learns a shard's version, unless a later leader has written it.
+func (s *ConfigMaps) refresh(ctx context.Context, shard string) error {
+	object, err := s.client.Get(ctx, s.objectName(shard), metav1.GetOptions{})
+	switch {
+	case apierrors.IsNotFound(err):
+		delete(s.versions, shard)
+	case err != nil:
+		return err
+	case termOf(object) > s.term:
+		return ErrDeposed
+	default:
+		s.versions[shard] = object.ResourceVersion
+	}
+	return nil
+}
+
+// conditionally runs a write, and runs it again if the shard had changed for
+// another reason than a new leader: an edit by hand, or an answer that was lost.
+func (s *ConfigMaps) conditionally(ctx context.Context, shard string, write func() error) error {
+	for retried := false; ; retried = true {
+		if s.versions[shard] == "" {
+			if err := s.refresh(ctx, headShard); err != nil {
+				return err
+			}
+		}
+		err := write()
+		if retried || !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) && !apierrors.IsNotFound(err) {
+			return err
+		}
+		if err := s.refresh(ctx, shard); err != nil {
+			return err
+		}
+	}
+}
+
+// Put implements Store.
+func (s *ConfigMaps) Put(ctx context.Context, shard string, data []byte) error {
+	return s.conditionally(ctx, shard, func() error { return s.write(ctx, shard, data) })
+}
+
+// Delete implements Store.
+func (s *ConfigMaps) Delete(ctx context.Context, shard string) error {
+	return s.conditionally(ctx, shard, func() error {
+		version, stored := s.versions[shard]
+		if !stored {
+			return nil
+		}
+		err := s.client.Delete(ctx, s.objectName(shard), metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &version}})
+		if err == nil {
+			delete(s.versions, shard)
+		}
+		return err
+	})
+}
+
+// SetAside implements Store. The caller then writes or deletes the shard itself.
+func (s *ConfigMaps) SetAside(ctx context.Context, shard string, data []byte) (string, error) {
+	aside := &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Name: s.objectName(shard) + "-damaged", Labels: map[string]string{damagedLabel: s.name}},
+		BinaryData: map[string][]byte{dataKey: data},
+	}
+	_, err := s.client.Create(ctx, aside, metav1.CreateOptions{})
+	if apierrors.IsAlreadyExists(err) {
+		_, err = s.client.Update(ctx, aside, metav1.UpdateOptions{})
+	}
+	return "ConfigMap " + aside.Name, err
+}

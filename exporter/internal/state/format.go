@@ -1,0 +1,102 @@
+// Package state keeps the ledger across restarts, in shards that are written
+// only when they change. docs/state.md describes the format.
+package state
+
+import (
+	"bytes"
+	"compress/gzip"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/violation-exporter/violation-exporter/exporter/internal/deliver"
+)
+
+// format changes only when an older version would misread a shard. A new field
+// needs no new format, since unknown fields are ignored.
+const format = 1
+
+const (
+	magic = "violation-exporter-state"
+	// maxUnpacked keeps a damaged or planted shard from filling memory.
+	maxUnpacked = 64 << 20
+)
+
+// NewerFormatError is for state that a later version wrote.
+type NewerFormatError struct {
+	Shard  string
+	Format int
+}
+
+func (e *NewerFormatError) Error() string {
+	return fmt.Sprintf("state shard %s has format %d, and this version reads only format %d. Nothing was changed. "+
+		"Run the newer version again, or start afresh with another --state directory or --name, which announces every open violation again",
+		e.Shard, e.Format, format)
+}
+
+// encoder reuses its compressor, which is large.
+type encoder struct{ zip *gzip.Writer }
+
+// encode returns the line "violation-exporter-state FORMAT SHA256", and then
+// the records as gzipped lines of JSON, which is what the checksum covers.
+func (e *encoder) encode(records []deliver.Saved) ([]byte, error) {
+	var body bytes.Buffer
+	if e.zip == nil {
+		// The level is valid, so there is no error.
+		e.zip, _ = gzip.NewWriterLevel(&body, gzip.BestSpeed)
+	} else {
+		e.zip.Reset(&body)
+	}
+	lines := json.NewEncoder(e.zip)
+	lines.SetEscapeHTML(false)
+	for i := range records {
+		if err := lines.Encode(&records[i]); err != nil {
+			return nil, err
+		}
+	}
+	if err := e.zip.Close(); err != nil {
+		return nil, err
+	}
+	return append(fmt.Appendf(nil, "%s %d %x\n", magic, format, sha256.Sum256(body.Bytes())), body.Bytes()...), nil
+}
+
+// unwrap checks a shard's first line, and returns the rest.
+func unwrap(name string, data []byte) ([]byte, error) {
+	head, body, _ := bytes.Cut(data, []byte("\n"))
+	var version int
+	var sum string
+	fields, _ := fmt.Sscanf(string(head[:min(len(head), 256)]), magic+" %d %s", &version, &sum)
+	switch {
+	case fields > 0 && version > format:
+		return nil, &NewerFormatError{Shard: name, Format: version}
+	case fields < 2 || version != format:
+		return nil, errors.New("it does not begin as a shard does")
+	case sum != fmt.Sprintf("%x", sha256.Sum256(body)):
+		return nil, errors.New("its checksum does not match")
+	default:
+		return body, nil
+	}
+}
+
+func decode(name string, data []byte) ([]deliver.Saved, error) {
+	body, err := unwrap(name, data)
+	if err != nil {
+		return nil, err
+	}
+	zip, err := gzip.NewReader(bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	var records []deliver.Saved
+	for lines := json.NewDecoder(io.LimitReader(zip, maxUnpacked)); ; {
+		var record deliver.Saved
+		if err := lines.Decode(&record); errors.Is(err, io.EOF) {
+			return records, nil
+		} else if err != nil {
+			return nil, fmt.Errorf("record %d: %w", len(records)+1, err)
+		}
+		records = append(records, record)
+	}
+}

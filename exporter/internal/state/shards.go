@@ -1,0 +1,159 @@
+package state
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/violation-exporter/violation-exporter/exporter/internal/deliver"
+)
+
+// maxWeight bounds a shard's JSON when entries are added to it. Compressed, that
+// is tens of kilobytes, which leaves its entries room to grow.
+const maxWeight = 384 << 10
+
+// Shards knows which shard holds each entry, and which shards are out of date.
+// Entries are placed in order of arrival, so that a burst of them touches few.
+// It is guarded by the same lock as the ledger.
+type Shards struct {
+	all     map[string]*shard
+	places  map[*deliver.Entry]place
+	touched map[*deliver.Entry]struct{}
+	filling *shard
+}
+
+type shard struct {
+	name    string
+	entries []*deliver.Entry
+	weight  int
+	dirty   bool
+	// stored is its size in the store, and zero if it is not there.
+	stored int
+}
+
+type place struct {
+	shard *shard
+	// digest is of what is worth a write, and weight is the size of the whole.
+	digest, weight uint32
+}
+
+// NewShards returns the shards of an empty ledger.
+func NewShards() *Shards {
+	s := &Shards{all: map[string]*shard{}, places: map[*deliver.Entry]place{}, touched: map[*deliver.Entry]struct{}{}}
+	s.filling = s.named(headShard)
+	s.filling.dirty = true
+	return s
+}
+
+func (s *Shards) named(name string) *shard {
+	if s.all[name] == nil {
+		s.all[name] = &shard{name: name}
+	}
+	return s.all[name]
+}
+
+// Touched notes that an entry may be out of date.
+func (s *Shards) Touched(e *deliver.Entry) { s.touched[e] = struct{}{} }
+
+// Dropped notes that an entry is gone.
+func (s *Shards) Dropped(e *deliver.Entry) {
+	delete(s.touched, e)
+	if p, ok := s.places[e]; ok {
+		delete(s.places, e)
+		p.shard.entries = slices.DeleteFunc(p.shard.entries, func(other *deliver.Entry) bool { return other == e })
+		p.shard.weight -= int(p.weight)
+		p.shard.dirty = true
+	}
+}
+
+// measure keeps all that is not Steady out of the digest.
+func measure(record deliver.Saved) (digest, weight uint32) {
+	message := len(record.Message)
+	record.Evidence = slices.Clone(record.Evidence)
+	record.Steady()
+	// The record has only strings, numbers and lists of them, so this cannot fail.
+	encoded, _ := json.Marshal(&record)
+	return uint32(xxhash.Sum64(encoded)), uint32(len(encoded) + message)
+}
+
+// review looks at up to limit touched entries.
+func (s *Shards) review(limit int) {
+	if len(s.touched) == 0 {
+		return
+	}
+	for e := range s.touched {
+		if limit--; limit < 0 {
+			return
+		}
+		delete(s.touched, e)
+		digest, weight := measure(e.Save())
+		if p, placed := s.places[e]; !placed {
+			s.add(s.withRoom(), e, digest, weight).dirty = true
+		} else if p.digest != digest {
+			p.shard.weight += int(weight) - int(p.weight)
+			p.shard.dirty, s.places[e] = true, place{p.shard, digest, weight}
+		}
+	}
+	// A map keeps the room that it once needed.
+	s.touched = map[*deliver.Entry]struct{}{}
+}
+
+func (s *Shards) add(to *shard, e *deliver.Entry, digest, weight uint32) *shard {
+	to.entries, to.weight = append(to.entries, e), to.weight+int(weight)
+	s.places[e] = place{to, digest, weight}
+	return to
+}
+
+func (s *Shards) withRoom() *shard {
+	if s.filling.weight < maxWeight && s.all[s.filling.name] == s.filling {
+		return s.filling
+	}
+	for _, s.filling = range s.all {
+		if s.filling.weight < maxWeight/2 {
+			return s.filling
+		}
+	}
+	s.filling = s.fresh()
+	return s.filling
+}
+
+func (s *Shards) fresh() *shard {
+	for i := 0; ; i++ {
+		if name := fmt.Sprintf("%04d", i); s.all[name] == nil {
+			return s.named(name)
+		}
+	}
+}
+
+// split moves half of a shard's entries to a new one, and returns that.
+func (s *Shards) split(from *shard) *shard {
+	to, half := s.fresh(), len(from.entries)/2
+	for _, e := range from.entries[half:] {
+		p := s.places[e]
+		from.weight -= int(p.weight)
+		s.add(to, e, p.digest, p.weight)
+	}
+	from.entries, from.dirty, to.dirty = slices.Clone(from.entries[:half]), true, true
+	return to
+}
+
+func (s *Shards) outOfDate() []*shard {
+	var dirty []*shard
+	for _, name := range slices.Sorted(maps.Keys(s.all)) {
+		if s.all[name].dirty {
+			dirty = append(dirty, s.all[name])
+		}
+	}
+	return dirty
+}
+
+func (s *Shards) size() int {
+	var total int
+	for _, sh := range s.all {
+		total += sh.stored
+	}
+	return total
+}

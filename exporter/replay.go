@@ -1,0 +1,105 @@
+package exporter
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"os"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/violation-exporter/violation-exporter/config"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/metrics"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/pipeline"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/rehearse"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/saved"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/status"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/web"
+	"github.com/violation-exporter/violation-exporter/routes"
+	"github.com/violation-exporter/violation-exporter/sinks"
+)
+
+// ReplayOptions are the arguments of Replay. All but JSON and the UI's are required.
+type ReplayOptions struct {
+	Config *config.Config
+	// Files are read in order. The name "-" stands for Stdin.
+	Files  []string
+	Stdin  io.Reader
+	Stdout io.Writer
+	// JSON prints records in place of text.
+	JSON bool
+	// UIAddress, if set, serves the page afterwards, until the context ends.
+	UIAddress      string
+	UIAllowedHosts []string
+	Log            *slog.Logger
+	Version        string
+}
+
+// Replay runs the pipeline over saved objects, and prints what each receiver
+// would be told. It contacts none.
+func Replay(ctx context.Context, o ReplayOptions) error {
+	cfg := rehearse.Config(o.Config, o.Log)
+	account := rehearse.NewAccount(cfg, o.Stdout, o.JSON)
+	p, err := play(cfg, o.Stdin, o.Log, o.Files, account.Tell)
+	if err != nil {
+		return err
+	}
+	if err := account.Close(p.Violations()); err != nil || o.UIAddress == "" {
+		return err
+	}
+	stop, err := serve("ui", o.UIAddress, web.New(replayed{p, o.Version}, o.UIAllowedHosts), o.Log)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	<-ctx.Done()
+	return nil
+}
+
+// Subjects returns what matchers see of each violation that is open at the end
+// of saved objects, in no order. The file name "-" stands for stdin.
+func Subjects(cfg *config.Config, stdin io.Reader, log *slog.Logger, files []string) ([]routes.Subject, error) {
+	p, err := play(rehearse.Config(cfg, slog.New(slog.DiscardHandler)), stdin, log, files, func(_, _ string, batch []sinks.Message) []sinks.Result {
+		return sinks.All(len(batch), nil)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return p.Subjects(), nil
+}
+
+func play(cfg *config.Config, stdin io.Reader, log *slog.Logger, files []string, tell saved.Tell) (*pipeline.Pipeline, error) {
+	var input saved.Input
+	for _, name := range files {
+		if err := read(&input, name, stdin); err != nil {
+			return nil, err
+		}
+	}
+	if input.Empty() {
+		log.Warn("the input has no Event, workload, policy or report", "other_objects", input.Ignored)
+	}
+	return input.Play(cfg, metrics.New(prometheus.NewRegistry()), log, tell)
+}
+
+func read(input *saved.Input, name string, stdin io.Reader) error {
+	if name == "-" {
+		return input.Read("stdin", stdin)
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return err
+	}
+	return errors.Join(input.Read(name, file), file.Close())
+}
+
+type replayed struct {
+	*pipeline.Pipeline
+	version string
+}
+
+func (r replayed) Overview() status.Overview {
+	o := r.Pipeline.Overview()
+	o.Mode, o.Version = "replay", r.version
+	return o
+}
