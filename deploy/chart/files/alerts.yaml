@@ -94,8 +94,8 @@ groups:
       - alert: ViolationExporterLimitHit
         expr: |
           sum by (cluster, namespace, job, limit) (
-            (violation_exporter_limit_hits_total{limit!~"message_bytes|metric_series"} unless violation_exporter_limit_hits_total offset 30m)
-            or increase(violation_exporter_limit_hits_total{limit!~"message_bytes|metric_series"}[30m])
+            (violation_exporter_limit_hits_total{limit!~"message_bytes|metric_series|tombstones"} unless violation_exporter_limit_hits_total offset 30m)
+            or increase(violation_exporter_limit_hits_total{limit!~"message_bytes|metric_series|tombstones"}[30m])
           ) > 0
         labels: {severity: warning}
         annotations:
