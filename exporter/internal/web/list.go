@@ -65,15 +65,9 @@ func newSnapshot(rows []status.Row) *snapshot {
 	for i := range rows {
 		s.counts.add(&rows[i])
 	}
+	sorted := byWorkload(rows)
 	for _, o := range orders() {
-		s.sorted[o.name] = sync.OnceValue(func() []*status.Row {
-			sorted := make([]*status.Row, len(rows))
-			for i := range rows {
-				sorted[i] = &rows[i]
-			}
-			slices.SortFunc(sorted, o.compare)
-			return sorted
-		})
+		s.sorted[o.name] = sync.OnceValue(func() []*status.Row { return o.apply(sorted) })
 	}
 	return s
 }

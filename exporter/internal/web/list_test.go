@@ -130,7 +130,7 @@ func TestPagesAddUpToTheMatches(t *testing.T) {
 		for i := range 100 {
 			r := row(pick("team-"), pick("Kind"), pick("app-"), pick("policy-"), func(r *status.Row) {
 				r.PolicyKind, r.Message, r.Count = fmt.Sprint("Kind", i), strings.ToUpper(pick("word-")), random.IntN(2)
-				r.LastSeen = noon.Add(time.Duration(random.IntN(2)))
+				r.LastSeen = noon.Add(time.Duration(random.IntN(2)) * time.Second)
 				r.Severity = []violation.Severity{violation.Info, violation.Critical}[random.IntN(2)]
 			})
 			rows = append(rows, r)
@@ -198,7 +198,6 @@ func BenchmarkLargeCluster(b *testing.B) {
 	}
 	fresh := func() *snapshot { return newSnapshot(source.Violations()) }
 	latest := fresh()
-	latest.sorted["namespace"]()
 	shared := func() *snapshot { return latest }
 	run("first", "violations?status=firing", fresh)
 	run("page", "violations?status=firing&offset=99950", shared)

@@ -2,44 +2,71 @@ package web
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/status"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
 )
 
-// order is a value of the sort parameter. Each is total, so that pages of the
-// same data neither overlap nor leave gaps.
+// order is a value of the sort parameter. Ties go by workload, so each order is
+// total, and pages of the same data neither overlap nor leave gaps.
 type order struct {
-	name    string
-	compare func(a, b *status.Row) int
+	name string
+	// key is highest for the first row; nil leaves all to the workload.
+	key func(*status.Row) int64
 }
 
 // orders lists the default first.
 func orders() []order {
 	return []order{
-		{"namespace", byWorkload},
-		{"severity", thenByWorkload(func(a, b *status.Row) int { return cmp.Compare(urgency(b), urgency(a)) })},
-		{"last_seen", thenByWorkload(func(a, b *status.Row) int { return b.LastSeen.Compare(a.LastSeen) })},
-		{"first_seen", thenByWorkload(func(a, b *status.Row) int { return b.FirstSeen.Compare(a.FirstSeen) })},
-		{"count", thenByWorkload(func(a, b *status.Row) int { return cmp.Compare(b.Count, a.Count) })},
+		{"namespace", nil},
+		{"severity", urgency},
+		{"last_seen", func(r *status.Row) int64 { return r.LastSeen.UnixMicro() }},
+		{"first_seen", func(r *status.Row) int64 { return r.FirstSeen.UnixMicro() }},
+		{"count", func(r *status.Row) int64 { return int64(r.Count) }},
 	}
 }
 
-func thenByWorkload(first func(a, b *status.Row) int) func(a, b *status.Row) int {
-	return func(a, b *status.Row) int {
-		if c := first(a, b); c != 0 {
-			return c
-		}
-		return byWorkload(a, b)
+// apply takes rows that are sorted by workload, and leaves them so.
+func (o order) apply(rows []*status.Row) []*status.Row {
+	if o.key == nil {
+		return rows
 	}
+	type ranked struct {
+		key   int64
+		index int
+	}
+	ranks := make([]ranked, len(rows))
+	for i, r := range rows {
+		ranks[i] = ranked{o.key(r), i}
+	}
+	slices.SortFunc(ranks, func(a, b ranked) int { return cmp.Or(cmp.Compare(b.key, a.key), a.index-b.index) })
+	sorted := make([]*status.Row, len(rows))
+	for i, r := range ranks {
+		sorted[i] = rows[r.index]
+	}
+	return sorted
 }
 
-func byWorkload(a, b *status.Row) int {
-	// cmp.Or evaluates every argument, and these two settle nearly every pair.
-	if c := strings.Compare(a.Namespace, b.Namespace); c != 0 {
-		return c
+// byWorkload sorts one namespace at a time, since that many rows fit in the processor's cache.
+func byWorkload(rows []status.Row) []*status.Row {
+	groups := map[string][]*status.Row{}
+	for i := range rows {
+		r := &rows[i]
+		groups[r.Namespace] = append(groups[r.Namespace], r)
 	}
+	sorted := make([]*status.Row, 0, len(rows))
+	for _, namespace := range slices.Sorted(maps.Keys(groups)) {
+		slices.SortFunc(groups[namespace], withinNamespace)
+		sorted = append(sorted, groups[namespace]...)
+	}
+	return sorted
+}
+
+func withinNamespace(a, b *status.Row) int {
+	// cmp.Or evaluates every argument, and the name settles most pairs.
 	if c := strings.Compare(a.Workload.Name, b.Workload.Name); c != 0 {
 		return c
 	}
@@ -52,8 +79,8 @@ func byWorkload(a, b *status.Row) int {
 }
 
 // urgency ranks by being open, then severity, then stuck, then blocked.
-func urgency(r *status.Row) int {
-	rank := 0
+func urgency(r *status.Row) int64 {
+	var rank int64
 	for _, fact := range [...]bool{
 		r.Status == violation.Firing, r.Severity == violation.Critical, r.Severity == violation.Warning, r.Stuck, r.Blocked,
 	} {
