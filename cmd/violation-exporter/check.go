@@ -24,7 +24,8 @@ error, or with --strict if there is a warning.`,
 	strict := cmd.Flags().Bool("strict", false, "fail on warnings too")
 	format := addReportFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		if *path != "" {
+		// A config from the environment is only a default.
+		if *path != "" && (len(paths) == 0 || cmd.Flags().Changed("config")) {
 			paths = append([]string{*path}, paths...)
 		}
 		if len(paths) == 0 {

@@ -10,6 +10,7 @@ import (
 	"github.com/violation-exporter/violation-exporter/cmd/violation-exporter/internal/report"
 	"github.com/violation-exporter/violation-exporter/cmd/violation-exporter/internal/routetool"
 	"github.com/violation-exporter/violation-exporter/config"
+	"github.com/violation-exporter/violation-exporter/exporter"
 	"github.com/violation-exporter/violation-exporter/routes"
 )
 
@@ -30,7 +31,7 @@ func newRoutesCommand() *cobra.Command {
 			return unknown
 		},
 	}
-	cmd.AddCommand(newRoutesShowCommand(), newRoutesExplainCommand(), newRoutesTestCommand())
+	cmd.AddCommand(newRoutesShowCommand(), newRoutesExplainCommand(), newRoutesTestCommand(), newRoutesDiffCommand())
 	return cmd
 }
 

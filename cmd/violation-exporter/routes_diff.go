@@ -12,13 +12,10 @@ import (
 	"github.com/violation-exporter/violation-exporter/cmd/violation-exporter/internal/report"
 	"github.com/violation-exporter/violation-exporter/cmd/violation-exporter/internal/routetool"
 	"github.com/violation-exporter/violation-exporter/config"
-	"github.com/violation-exporter/violation-exporter/routes"
+	"github.com/violation-exporter/violation-exporter/exporter"
 )
 
-// subjectReader returns the violations that are open at the end of saved data.
-type subjectReader func(cfg *config.Config, stdin io.Reader, log *slog.Logger, files []string) ([]routes.Subject, error)
-
-func newRoutesDiffCommand(read subjectReader) *cobra.Command {
+func newRoutesDiffCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff OLD NEW FILE...",
 		Short: "Show who would gain or lose which violation under a new config",
@@ -39,7 +36,7 @@ The files are those that replay reads; - is standard input.`,
 		if after.Config, err = loadRoutes(cmd, args[1]); err != nil {
 			return err
 		}
-		if err := read.both(cmd, &before, &after, args[2:]); err != nil {
+		if err := findSubjects(cmd, &before, &after, args[2:]); err != nil {
 			return err
 		}
 		difference := routetool.Diff(before, after, at())
@@ -54,18 +51,18 @@ The files are those that replay reads; - is standard input.`,
 	return cmd
 }
 
-// both reads the files a second time only if the configs believe different sources.
-func (read subjectReader) both(cmd *cobra.Command, before, after *routetool.Side, files []string) (err error) {
+// findSubjects reads the files a second time only if the configs believe different sources.
+func findSubjects(cmd *cobra.Command, before, after *routetool.Side, files []string) (err error) {
 	log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 	if reflect.DeepEqual(before.Config.Sources, after.Config.Sources) {
-		after.Subjects, err = read(after.Config, cmd.InOrStdin(), log, files)
+		after.Subjects, err = exporter.Subjects(after.Config, cmd.InOrStdin(), log, files)
 		before.Subjects = after.Subjects
 		return err
 	}
 	var stdin bytes.Buffer
-	if after.Subjects, err = read(after.Config, io.TeeReader(cmd.InOrStdin(), &stdin), log, files); err != nil {
+	if after.Subjects, err = exporter.Subjects(after.Config, io.TeeReader(cmd.InOrStdin(), &stdin), log, files); err != nil {
 		return err
 	}
-	before.Subjects, err = read(before.Config, &stdin, slog.New(slog.DiscardHandler), files)
+	before.Subjects, err = exporter.Subjects(before.Config, &stdin, slog.New(slog.DiscardHandler), files)
 	return err
 }

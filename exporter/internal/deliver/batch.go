@@ -235,9 +235,11 @@ func (l *Ledger) pace(ln *lane, size int, progress bool, failure error, now sche
 		if ln.err != nil {
 			l.log.Info("receiver is back", "receiver", r.name, "target", ln.target)
 		}
-		if ln.failures, ln.err, ln.limit = 0, nil, ln.limit*4; ln.limit >= r.traits.MaxBatch {
+		// Many failures in a row were an outage, and nothing to do with size.
+		if ln.limit *= 2; ln.limit >= r.traits.MaxBatch || ln.failures > 3 || ln.limit <= 2 {
 			ln.limit = 0
 		}
+		ln.failures, ln.err = 0, nil
 		return
 	}
 	class, least := sinks.Classify(failure)

@@ -99,6 +99,9 @@ func (l *Ledger) entry(c *track.Case) *Entry {
 // Start begins the reconciling of restored entries. Until then, nothing is due.
 func (l *Ledger) Start(now schedule.Instant) {
 	l.started = true
+	for _, r := range l.receivers {
+		r.wake()
+	}
 	for _, e := range l.entries {
 		if e.Case.Ended != 0 {
 			l.reconcile(e, now)

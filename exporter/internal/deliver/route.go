@@ -71,8 +71,7 @@ func (l *Ledger) keepRoutes(e *Entry) {
 // Fallback says why a namespace's own destination was not used.
 type Fallback struct {
 	Namespace, Receiver string
-	// Cause is missing, refused or no_target.
-	Cause string
+	Cause               string
 	// Key is the Namespace's label or annotation, and Value is what it holds.
 	Key, Value, Used string
 }
@@ -88,9 +87,9 @@ func (l *Ledger) accountFor(e *Entry, r *Receiver, subject *routes.Subject, now 
 		}
 		switch {
 		case target == "":
-			fallback.Cause = "missing"
+			fallback.Cause = Missing
 		case !r.allow.MatchString(target):
-			fallback.Cause = "refused"
+			fallback.Cause = Refused
 		case now < r.unusable[target] && e.account(r, target) == nil:
 			fallback.Cause = noTarget
 		}
@@ -110,11 +109,15 @@ func (l *Ledger) accountFor(e *Entry, r *Receiver, subject *routes.Subject, now 
 	return a
 }
 
+// The causes of a Fallback.
 const (
+	Missing  = "missing"
+	Refused  = "refused"
 	noTarget = "no_target"
-	// retryTarget is how long new violations pass over a destination that was not there.
-	retryTarget = time.Minute
 )
+
+// retryTarget is how long new violations pass over a destination that was not there.
+const retryTarget = time.Minute
 
 func (l *Ledger) fellBack(f Fallback) {
 	l.metrics.Fallbacks.WithLabelValues(f.Receiver, f.Cause).Inc()

@@ -110,6 +110,19 @@ func (p *Pipeline) Tick() schedule.Instant {
 func (p *Pipeline) Configure(cfg *config.Config) {
 	now := p.lock()
 	defer p.unlock(now)
+	p.configure(cfg)
+}
+
+// Reconfigure is Configure for a leader. It calls assign with the receivers'
+// queues before any batch can be taken by the new config.
+func (p *Pipeline) Reconfigure(cfg *config.Config, assign func(receiver func(name string) *deliver.Receiver)) {
+	now := p.lock()
+	defer p.unlock(now)
+	p.configure(cfg)
+	assign(p.term.ledger.Receiver)
+}
+
+func (p *Pipeline) configure(cfg *config.Config) {
 	trust := decode.Trust{
 		Gatekeeper: cfg.Sources.Gatekeeper.Namespaces, Kyverno: cfg.Sources.Kyverno.Namespaces, Producers: cfg.Sources.Reports.Producers,
 	}
@@ -142,13 +155,6 @@ func (p *Pipeline) SetDiscovered() {
 	}
 }
 
-// Receiver returns the queues of a configured receiver, for Take. The caller leads.
-func (p *Pipeline) Receiver(name string) *deliver.Receiver {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.term.ledger.Receiver(name)
-}
-
 // Take returns a receiver's next batch or, if none is ready, when to ask again.
 func (p *Pipeline) Take(r *deliver.Receiver) (*deliver.Batch, schedule.Instant) {
 	now := p.lock()
@@ -164,13 +170,6 @@ func (p *Pipeline) Done(b *deliver.Batch, results []sinks.Result) {
 	now := p.lock()
 	defer p.unlock(now)
 	p.term.ledger.Done(b, results, now)
-}
-
-// Retry ends a receiver's backoffs.
-func (p *Pipeline) Retry(r *deliver.Receiver) {
-	now := p.lock()
-	defer p.unlock(now)
-	r.Retry(now)
 }
 
 // Hurry ends the group waits, for a last round before a stop.

@@ -46,9 +46,11 @@ func (in *Input) Play(cfg *config.Config, m *metrics.Metrics, log *slog.Logger, 
 	if err := p.Lead(context.Background(), nil); err != nil {
 		return nil, err
 	}
-	for _, receiver := range cfg.Receivers {
-		p.receivers = append(p.receivers, p.Receiver(receiver.Name))
-	}
+	p.Reconfigure(cfg, func(receiver func(string) *deliver.Receiver) {
+		for _, spec := range cfg.Receivers {
+			p.receivers = append(p.receivers, receiver(spec.Name))
+		}
+	})
 	var standing, changes []record
 	for _, r := range in.records {
 		if r.change == "" {

@@ -41,6 +41,8 @@ type Saved struct {
 	Count    int              `json:"count"`
 	Objects  uint32           `json:"object_count"`
 	Message  string           `json:"message,omitempty"`
+	// EarlierUsers lets redaction find their names in the message.
+	EarlierUsers []string `json:"earlier_users,omitempty"`
 }
 
 // SavedEvidence stands for all the evidence that differs from it only in its
@@ -66,7 +68,7 @@ type SavedEvidence struct {
 // Steady clears what changes with every sighting, so that what is left says
 // whether the case is worth writing again.
 func (s *Saved) Steady() {
-	s.LastSeen, s.Count, s.Objects, s.Message = 0, 0, 0, ""
+	s.LastSeen, s.Count, s.Objects, s.Message, s.EarlierUsers = 0, 0, 0, "", nil
 	for i := range s.Evidence {
 		s.Evidence[i].Name, s.Evidence[i].UID, s.Evidence[i].At = "", 0, 0
 	}
@@ -78,7 +80,7 @@ func (c *Case) Save() Saved {
 		Cluster: c.Cluster, Identity: c.Identity, Facts: c.Facts, Episode: c.Episode, Generation: c.Generation,
 		Foreign: c.has(foreignWorkload), Namespaced: c.has(namespaceSeen), Reported: string(severities[c.reportedSeverity]),
 		Opened: c.Opened, Changed: c.Changed, FirstSeen: c.FirstSeen, User: c.User(),
-		LastSeen: c.LastSeen, Count: c.Count(), Objects: c.objects,
+		LastSeen: c.LastSeen, Count: c.Count(), Objects: c.objects, EarlierUsers: c.users[min(len(c.users), 1):],
 	}
 	s.Message, _ = shorten(c.Message(), maxSavedMessage)
 	if c.kind != c.PolicyKind {
@@ -133,7 +135,9 @@ func (t *Tracker) Restore(s *Saved, now schedule.Instant) *Case {
 	}
 	c.name()
 	t.noteMessage(c, s.Message)
-	t.noteUser(c, s.User, true)
+	for _, user := range append([]string{s.User}, s.EarlierUsers...) {
+		t.noteUser(c, user, false)
+	}
 	c.evidence = make([]evidence, len(s.Evidence))
 	for i, e := range s.Evidence {
 		c.evidence[i] = evidence{

@@ -1,0 +1,23 @@
+// Command violation-exporter tells each team which of its workloads breaks
+// which Kubernetes policy, and tells it again when that is over.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	// A route's time intervals can name a zone, and a bare image has none.
+	_ "time/tzdata"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
+	if err := newRootCommand().ExecuteContext(ctx); err != nil {
+		fmt.Fprintln(os.Stderr, "violation-exporter:", err)
+		os.Exit(1)
+	}
+}

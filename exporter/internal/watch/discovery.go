@@ -1,0 +1,227 @@
+package watch
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/pipeline"
+)
+
+// pollEvery finds the kinds that come without a CRD that we can see, such as
+// those of an aggregated reports server.
+const pollEvery = time.Minute
+
+var definitions = decode.Kind{
+	Group: "apiextensions.k8s.io", Name: "CustomResourceDefinition", Resource: "customresourcedefinitions.apiextensions.k8s.io",
+	New: func() runtime.Object { return &metav1.PartialObjectMetadata{} },
+}
+
+// discovery starts and stops the informers of the kinds that add-ons install.
+type discovery struct {
+	ctx         context.Context
+	w           *Watcher
+	running     *sync.WaitGroup
+	definitions *informer
+	defined     *defined
+
+	// served is the last answer, by resource. complete says that it lacks nothing that is installed.
+	served     map[string]endpoint
+	complete   bool
+	discovered bool
+	active     map[string]active
+}
+
+type active struct {
+	*informer
+	feed *pipeline.Feed
+	stop func()
+}
+
+func newDiscovery(ctx context.Context, w *Watcher, running *sync.WaitGroup) *discovery {
+	d := &discovery{ctx: ctx, w: w, running: running, active: map[string]active{}}
+	d.defined = &defined{names: map[string]bool{}, changed: w.rediscover}
+	d.definitions = w.newInformer(endpoint{definitions, "v1"}, d.defined)
+	running.Go(func() { d.definitions.run(ctx) })
+	return d
+}
+
+// first asks until the server answers, and for a little longer if it is still
+// starting and leaves kinds out.
+func (d *discovery) first() bool {
+	pause := backoff()
+	for attempt := 1; ; attempt++ {
+		if err := d.ask(); err == nil && (d.complete || attempt > 3) {
+			return true
+		} else if err != nil && attempt == 3 {
+			d.w.log.Warn("cannot discover the installed kinds, and will try again", "error", err)
+		}
+		select {
+		case <-d.ctx.Done():
+			return false
+		case <-time.After(pause.Step()):
+		}
+	}
+}
+
+// follow keeps the informers in step with what is installed, until the context ends.
+func (d *discovery) follow() {
+	pause := backoff()
+	pause.Cap = pollEvery
+	for retry := pause; ; {
+		wait := pollEvery
+		if !d.complete {
+			wait = retry.Step()
+		} else if !d.discovered {
+			d.discovered = true
+			d.w.pipeline.SetDiscovered()
+		}
+		select {
+		case <-d.ctx.Done():
+			return
+		case <-time.After(wait):
+		case <-d.w.rediscover:
+			retry = pause
+		}
+		if err := d.ask(); err == nil {
+			d.retire()
+			d.start(decode.Policies)
+			d.start(decode.Reports)
+		}
+	}
+}
+
+func (d *discovery) ask() error {
+	ctx, cancel := context.WithTimeout(d.ctx, min(d.w.timeout, 30*time.Second))
+	defer cancel()
+	d.complete = false
+	var groups metav1.APIGroupList
+	if err := unmarshalResult(d.w.client.rest.Get().AbsPath("/apis").Do(ctx), &groups); err != nil {
+		return err
+	}
+	served, named := map[string]endpoint{}, map[string]bool{}
+	var failure error
+	for _, group := range groups.Groups {
+		if !slices.Contains(decode.OptionalGroups(), group.Name) {
+			continue
+		}
+		// Versions come best first, and no one of them need have every kind.
+		for _, version := range group.Versions {
+			var resources metav1.APIResourceList
+			err := unmarshalResult(d.w.client.rest.Get().AbsPath("/apis", version.GroupVersion).Do(ctx), &resources)
+			failure = cmp.Or(failure, err)
+			for _, r := range resources.APIResources {
+				name := r.Name + "." + group.Name
+				if kind, read := decode.Optional(group.Name, r.Kind, r.Name); read && !named[name] && slices.Contains(r.Verbs, "watch") {
+					served[name] = endpoint{kind, version.Version}
+				}
+				named[name] = true
+			}
+		}
+	}
+	d.served = served
+	d.complete = failure == nil && !slices.ContainsFunc(d.defined.all(), func(name string) bool { return !named[name] })
+	return nil
+}
+
+// start runs an informer for each served kind of a role that has none.
+func (d *discovery) start(role decode.Role) []*informer {
+	var started []*informer
+	for name, e := range d.served {
+		if _, running := d.active[name]; running || e.Role != role {
+			continue
+		}
+		feed := d.w.pipeline.Feed(e.Kind)
+		i := d.w.newInformer(e, feed)
+		ctx, cancel := context.WithCancel(d.ctx)
+		done := make(chan struct{})
+		d.running.Go(func() {
+			defer close(done)
+			i.run(ctx)
+		})
+		d.active[name] = active{i, feed, func() { cancel(); <-done }}
+		started = append(started, i)
+	}
+	return started
+}
+
+// retire stops the informers whose kind is gone or has moved to another version.
+// A server that is starting also answers 404, but it still has the CRD.
+func (d *discovery) retire() {
+	for name, a := range d.active {
+		if _, err := d.w.health(a.informer); !apierrors.IsNotFound(err) {
+			continue
+		}
+		e, served := d.served[name]
+		state, _ := d.w.health(d.definitions)
+		gone := !served && d.complete && state != failing
+		if gone || served && e.version != a.version {
+			a.stop()
+			delete(d.active, name)
+		}
+		if gone {
+			d.w.log.Info("resource is no longer installed", "resource", name)
+			a.feed.Uninstall()
+		}
+	}
+}
+
+// defined is the feed of CRDs. It keeps the names of those in the groups that are read.
+type defined struct {
+	changed chan struct{}
+	mu      sync.Mutex
+	// listing replaces names at the end of a list.
+	names, listing map[string]bool
+}
+
+func (d *defined) all() []string {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.Collect(maps.Keys(d.names))
+}
+
+func (d *defined) update(change func()) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if change(); d.listing == nil {
+		signal(d.changed)
+	}
+}
+
+func (d *defined) BeginList() { d.update(func() { d.listing = map[string]bool{} }) }
+func (d *defined) EndList()   { d.update(func() { d.names, d.listing = d.listing, nil }) }
+func (d *defined) Forbidden() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	clear(d.names)
+}
+
+func (d *defined) Put(object runtime.Object) {
+	name := decode.Meta(object).Name
+	if _, group, _ := strings.Cut(name, "."); !slices.Contains(decode.OptionalGroups(), group) {
+		return
+	}
+	d.update(func() {
+		if d.listing != nil {
+			d.listing[name] = true
+		} else {
+			d.names[name] = true
+		}
+	})
+}
+
+func (d *defined) Delete(object runtime.Object) {
+	d.update(func() { delete(d.names, decode.Meta(object).Name) })
+}
+
+// Unreadable is never called, since metadata has only one shape.
+func (d *defined) Unreadable(runtime.Object, error) {}

@@ -1,0 +1,181 @@
+package exporter
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/send"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/state"
+)
+
+const (
+	// saveEvery bounds what a crash makes the next leader repeat.
+	saveEvery   = time.Second
+	saveTimeout = 30 * time.Second
+	pruneEvery  = 5 * time.Minute
+)
+
+// lead runs one term. When stop ends it finishes in good order. When held ends
+// it stops at once, since another replica may be sending by then.
+func (d *daemon) lead(stop, held context.Context) error {
+	held, depose := context.WithCancel(held)
+	defer depose()
+	active, deactivate := context.WithCancel(held)
+	defer deactivate()
+	defer context.AfterFunc(stop, deactivate)()
+	d.metrics.Leader.Set(1)
+	defer d.metrics.Leader.Set(0)
+
+	if err := d.load(active); err != nil {
+		if active.Err() != nil {
+			return nil
+		}
+		return err
+	}
+	defer d.pipeline.StepDown()
+	sending, abort := context.WithCancel(held)
+	defer abort()
+	workers, err := d.startWorkers(sending)
+	if err != nil {
+		return err
+	}
+
+	var inputs, saver sync.WaitGroup
+	inputs.Go(func() {
+		d.watcher.Engines(active, func() {
+			d.pipeline.Start()
+			d.leading.Store(true)
+			d.Log.Info("in sync and delivering")
+		})
+	})
+	inputs.Go(func() { d.tick(active) })
+	inputs.Go(func() { d.reportFallbacks(active) })
+	saving, stopSaving := context.WithCancel(held)
+	defer stopSaving()
+	saver.Go(func() { d.keepSaving(saving, depose) })
+
+	<-active.Done()
+	// The last save gets the last quarter of the time.
+	deadline := time.Now().Add(d.ShutdownTimeout)
+	defer time.AfterFunc(d.ShutdownTimeout*3/4, abort).Stop()
+	d.setWorkers(nil)
+	inputs.Wait()
+	d.leading.Store(false)
+	workers.Drain()
+	stopSaving()
+	saver.Wait()
+	if held.Err() != nil {
+		d.Log.Warn("no longer leading")
+		return nil
+	}
+	last, cancel := context.WithDeadline(held, deadline)
+	defer cancel()
+	if d.save(last) == nil {
+		d.Log.Info("stopped")
+	}
+	return nil
+}
+
+// load tries until it can, unless the state is of a format that it never will.
+func (d *daemon) load(ctx context.Context) error {
+	for pause := 250 * time.Millisecond; ; pause = min(2*pause, 10*time.Second) {
+		attempt, cancel := context.WithTimeout(ctx, 2*time.Minute)
+		err := d.pipeline.Lead(attempt, d.store)
+		cancel()
+		if _, newer := errors.AsType[*state.NewerFormatError](err); newer || err != nil && ctx.Err() != nil {
+			return err
+		}
+		if d.noteState("load", "cannot load the state, and delivers nothing until it can", err); err == nil {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}
+
+func (d *daemon) startWorkers(ctx context.Context) (*send.Workers, error) {
+	allowed := func() bool { return d.election == nil || d.election.Held() }
+	workers := send.New(ctx, d.pipeline, d.openSink, allowed, d.Log)
+	d.configuring.Lock()
+	defer d.configuring.Unlock()
+	if err := workers.Configure(d.config); err != nil {
+		return nil, err
+	}
+	d.workers = workers
+	return workers, nil
+}
+
+func (d *daemon) setWorkers(workers *send.Workers) {
+	d.configuring.Lock()
+	defer d.configuring.Unlock()
+	d.workers = workers
+}
+
+func (d *daemon) tick(ctx context.Context) {
+	timer, prune := time.NewTimer(0), time.NewTicker(pruneEvery)
+	defer timer.Stop()
+	defer prune.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-prune.C:
+			d.pipeline.Prune()
+		case <-d.pipeline.Alarm:
+		case <-timer.C:
+		}
+		if next := d.pipeline.Tick(); next != schedule.Never {
+			timer.Reset(time.Until(next.Time()))
+		}
+	}
+}
+
+func (d *daemon) keepSaving(ctx context.Context, depose func()) {
+	for pause := saveEvery; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+		attempt, cancel := context.WithTimeout(ctx, saveTimeout)
+		err := d.save(attempt)
+		cancel()
+		switch {
+		case errors.Is(err, state.ErrDeposed):
+			depose()
+		case err != nil:
+			pause = min(2*pause, 8*saveEvery)
+		default:
+			pause = saveEvery
+		}
+	}
+}
+
+func (d *daemon) save(ctx context.Context) error {
+	err := d.pipeline.Save(ctx)
+	if !errors.Is(err, context.Canceled) {
+		d.noteState("save", "cannot save the state; delivery goes on, and a restart now would repeat some of it", err)
+	}
+	return err
+}
+
+// noteState logs a fault when it begins or changes.
+func (d *daemon) noteState(operation, message string, err error) {
+	if err == nil {
+		if d.metrics.StateOK.Set(1); d.stateError.Swap(nil) != nil {
+			d.Log.Info("the state works again")
+		}
+		return
+	}
+	d.metrics.StateOK.Set(0)
+	d.metrics.StateErrors.WithLabelValues(operation).Inc()
+	if before := d.stateError.Swap(&err); before == nil || (*before).Error() != err.Error() {
+		d.Log.Error(message, "error", err)
+	}
+}

@@ -1,0 +1,136 @@
+package exporter
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"time"
+
+	"github.com/violation-exporter/violation-exporter/config"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/rehearse"
+	"github.com/violation-exporter/violation-exporter/sinks"
+	"github.com/violation-exporter/violation-exporter/sinks/redact"
+)
+
+// The file is polled, since change notices miss a ConfigMap's swap of symlinks.
+// A change is taken once it has been read twice, so that half a write is not.
+const (
+	pollEvery   = time.Second
+	settleAfter = 200 * time.Millisecond
+)
+
+// loadConfig reads the first config, and returns the file's content.
+func (d *daemon) loadConfig() (content []byte, err error) {
+	if d.ConfigFile == "" {
+		d.config = config.Default()
+		return nil, nil
+	}
+	if content, err = config.Read(d.ConfigFile); err == nil {
+		d.config, err = d.parse(content)
+	}
+	return content, err
+}
+
+func (d *daemon) parse(content []byte) (*config.Config, error) {
+	cfg, err := config.Parse(d.ConfigFile, content)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range cfg.Warnings {
+		d.Log.Warn("config warning", "problem", warning.String())
+	}
+	if d.DryRun {
+		cfg = rehearse.Config(cfg, d.Log)
+	}
+	return cfg, nil
+}
+
+func (d *daemon) followConfig(ctx context.Context, inUse []byte) {
+	if d.ConfigFile == "" {
+		return
+	}
+	last, unreadable := inUse, false
+	for wait := pollEvery; ; {
+		asked := false
+		select {
+		case <-ctx.Done():
+			return
+		case <-d.Reload:
+			asked = true
+		case <-time.After(wait):
+		}
+		content, err := config.Read(d.ConfigFile)
+		steady := bytes.Equal(content, last)
+		if last, wait = content, pollEvery; !steady && !asked {
+			wait = settleAfter
+			continue
+		}
+		if !asked && bytes.Equal(content, inUse) && unreadable == (err != nil) {
+			continue
+		}
+		if inUse, unreadable = content, err != nil; err == nil {
+			err = d.reload(content)
+		}
+		d.noteReload(err)
+	}
+}
+
+func (d *daemon) reload(content []byte) error {
+	cfg, err := d.parse(content)
+	if err != nil {
+		return err
+	}
+	d.configuring.Lock()
+	defer d.configuring.Unlock()
+	if d.workers == nil {
+		d.pipeline.Configure(cfg)
+	} else if err := d.workers.Configure(cfg); err != nil {
+		return err
+	}
+	if !reflect.DeepEqual(cfg.Sources, d.config.Sources) {
+		d.watcher.Reread()
+	}
+	d.config = cfg
+	return nil
+}
+
+func (d *daemon) noteReload(err error) {
+	if err == nil {
+		d.configError.Store(nil)
+		d.metrics.ReloadOK.Set(1)
+		d.metrics.Reloads.WithLabelValues("success").Inc()
+		d.Log.Info("config reloaded", "file", d.ConfigFile)
+		return
+	}
+	d.configError.Store(&err)
+	d.metrics.ReloadOK.Set(0)
+	d.metrics.Reloads.WithLabelValues("failure").Inc()
+	const message = "config refused; the last good one stays in use"
+	if invalid, ok := errors.AsType[*config.InvalidError](err); ok {
+		for _, problem := range invalid.Problems {
+			d.Log.Error(message, "problem", problem.String())
+		}
+		return
+	}
+	d.Log.Error(message, "error", err)
+}
+
+func (d *daemon) openSink(r config.Receiver) (sink sinks.Sink, err error) {
+	var redactor *redact.Redactor
+	if r.Redact != nil {
+		if redactor, err = redact.New(*r.Redact); err != nil {
+			return nil, err
+		}
+	}
+	if d.DryRun {
+		sink = rehearse.Printer{Out: d.Stdout, JSON: d.JSON}
+	} else if sink, err = r.Settings.Open(sinks.Env{Log: d.Log.With("receiver", r.Name), Now: time.Now, Stdout: d.Stdout, UserAgent: d.userAgent()}); err != nil {
+		return nil, fmt.Errorf("%s: %w", r.Sink, err)
+	}
+	if redactor != nil {
+		sink = redact.Wrap(sink, redactor)
+	}
+	return sink, nil
+}
