@@ -10,7 +10,6 @@ import (
 	"github.com/violation-exporter/violation-exporter/cmd/violation-exporter/internal/report"
 	"github.com/violation-exporter/violation-exporter/cmd/violation-exporter/internal/routetool"
 	"github.com/violation-exporter/violation-exporter/config"
-	"github.com/violation-exporter/violation-exporter/exporter"
 	"github.com/violation-exporter/violation-exporter/routes"
 )
 
