@@ -79,11 +79,9 @@ func TestChartRunsThroughARecordingAndAFailover(t *testing.T) {
 	first := runPod(t, cluster, proxy, pods[0])
 	first.AwaitMetric(t, 1, "leader")
 	second := runPod(t, cluster, proxy, pods[1])
-	leader := func() string {
-		return cluster.Kubectl(t, "get", "lease", name, "--namespace", home, "-o", "jsonpath={.spec.holderIdentity}")
-	}
-	if got := leader(); got != pods[0].Name {
-		t.Errorf("the Lease names %q, want the Pod %s", got, pods[0].Name)
+	holder := cluster.Kubectl(t, "get", "lease", name, "--namespace", home, "-o", "jsonpath={.spec.holderIdentity}")
+	if pod, _, _ := strings.Cut(holder, "_"); pod != pods[0].Name {
+		t.Errorf("the Lease names %q, so the docs' command would not find the Pod %s", holder, pods[0].Name)
 	}
 
 	// The failover comes when some violations have been told and others have yet to happen.
