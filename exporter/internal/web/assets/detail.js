@@ -12,14 +12,14 @@ export function detailView(fingerprint) {
   return {
     url,
     needsLeader: true,
-    draw: (v, { now }) => ({
+    draw: (v, { now, mode }) => ({
       title: `${reference(v.workload)}: ${v.policy}`,
       content: [
         heading(v),
         h('div.columns',
           h('div.stack',
             card('What the policy says', explanation(v)),
-            card('Who was told', deliveries(v.deliveries, now)),
+            card(mode === 'replay' ? 'Who would be told' : 'Who was told', deliveries(v.deliveries, now, mode)),
             card('Route path', routePath(v.path)),
             card('Evidence', evidence(v, now))),
           card('Details', facts(v, now, url))),
@@ -63,12 +63,12 @@ function describe({ workload: { kind, name }, namespace, blocked, stuck, reason 
 const refusals = ({ status, stuck, namespace }) =>
   status === 'firing' && stuck && command('kubectl', '-n', namespace, 'get', 'events', '--field-selector', 'reason=FailedCreate');
 
-function deliveries(list, now) {
+function deliveries(list, now, mode) {
   if (list.length === 0) return h('p.body', none('No receiver. The route path shows why.'));
   return grid('deliveries', [['Receiver'], ['State', 'tight'], ['Why'], ['Last told', 'tight']], list.map((d) => [
     [h('strong', d.receiver), d.target && h('div.muted', d.target)],
     state(d.state),
-    d.why,
+    mode === 'replay' && d.state === 'delivered' ? none('Only on paper: a replay contacts nobody.') : d.why,
     d.told ? [d.told, known(d.at) && [', ', ago(d.at, now)]] : none('nothing yet'),
   ]));
 }

@@ -31,7 +31,7 @@ function receivers({ receivers: list, mode, now }) {
   return grid('receivers', columns, worstFirst(list, receiverFails).map((r) => [
     named(r.name, r.error),
     r.sink,
-    state(r.healthy ? 'healthy' : 'failing'),
+    state((!r.healthy && 'failing') || (mode === 'replay' ? 'not contacted' : 'healthy')),
     [number(r.backlog), known(r.oldest_since) && h('div.muted', 'oldest: ', ago(r.oldest_since, now))],
     number(r.delivered),
     ago(r.last_success, now),

@@ -23,12 +23,12 @@ export const routesView = (params) => ({
     const shown = accepts ? withAncestors(found) : all.filter((node) => !ancestors(node).some(({ id }) => collapsed.has(id)));
     const wanted = target ? shown.indexOf(target) : Number(params.get('offset')) || 0;
     const offset = Math.floor(Math.max(0, Math.min(wanted, shown.length - 1)) / pageSize) * pageSize;
-    const columns = [['Route'], ['Receiver', 'receiver'], ['Stop here', 'number'], ['Below', 'number']];
+    const columns = [['Route'], ['Receiver', 'receiver'], ['Takes', 'number'], ['Below', 'number']];
     return {
       title: 'Routes',
       content: [
         h('div.heading', h('h1', 'Routes'),
-          h('p.muted', 'The first route that matches takes a violation, unless it says “continue”. The counts are open violations.')),
+          h('p.muted', 'The first route that matches takes a violation, unless it says “continue”. The counts are open violations; one that continues counts at each route that takes it.')),
         h('section.card',
           controls(params),
           h('div.results', h('strong', { role: 'status' }, accepts && `${number(found.length)} of `, count(all.length, 'route'))),
