@@ -1,6 +1,6 @@
 //go:build unix
 
-package sinktest
+package slack_test
 
 import (
 	"fmt"

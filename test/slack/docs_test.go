@@ -1,4 +1,4 @@
-package sinktest
+package slack_test
 
 import (
 	"os"

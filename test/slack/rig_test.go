@@ -1,4 +1,6 @@
-package sinktest
+// Package slack_test runs the Slack sink against the fake. The tests have a
+// clock of their own, and never sleep.
+package slack_test
 
 import (
 	"bytes"
