@@ -35,8 +35,6 @@ type account struct {
 	queued   queueKind
 	// owed says that the beginning is due, and stays due if the episode ends first.
 	owed bool
-	// tried says that the beginning may have arrived, although that was not acknowledged.
-	tried bool
 	// silentEnd is the route's send_resolved: false, which outlives the route.
 	silentEnd bool
 	sending   bool
@@ -48,6 +46,9 @@ type extra struct {
 	receipt, insteadOf string
 	// problem says why the last notification was given up.
 	problem string
+	// unsure is the reason of a notification that was not acknowledged, and may
+	// have arrived. It is seen through even if it stops being news.
+	unsure violation.Reason
 }
 
 var noExtra = &extra{}
@@ -77,11 +78,11 @@ func (a *account) news(now schedule.Instant) violation.Reason {
 		return ""
 	case c.Ended != 0:
 		return c.Reason
-	case a.route == nil:
+	case a.route == nil || a.unsure == violation.Rerouted:
 		return violation.Rerouted
 	case a.hold != notHeld:
 		return ""
-	case a.facts != c.Facts:
+	case a.facts != c.Facts || a.unsure == violation.Changed:
 		return violation.Changed
 	case now >= a.repeatAt():
 		return violation.Repeat
@@ -105,11 +106,8 @@ func (l *Ledger) settle(a *account, now schedule.Instant) {
 	}
 	wake := schedule.Never
 	if c, owed := a.entry.Case, a.owed; c.Ended == 0 {
-		if wake = l.applyHold(a, now); a.route != nil {
-			a.owed = !a.firing() && a.hold == notHeld
-		} else {
-			a.owed = a.owed && a.tried
-		}
+		wake = l.applyHold(a, now)
+		a.owed = !a.firing() && a.route != nil && a.hold == notHeld || a.owed && a.route == nil && a.unsure == violation.New
 		if a.owed != owed {
 			l.observer.Touched(a.entry)
 		}
@@ -171,7 +169,10 @@ func (l *Ledger) unblock(a *account, now schedule.Instant) {
 
 // acknowledge records that the destination has heard reason, or never will.
 func (l *Ledger) acknowledge(a *account, reason violation.Reason, now schedule.Instant) {
-	a.told, a.at, a.dueSince, a.owed, a.tried = reason, now, 0, false, false
+	a.told, a.at, a.dueSince, a.owed = reason, now, 0, false
+	if a.unsure != "" {
+		a.unsure = ""
+	}
 	a.sequence++
 	l.observer.Touched(a.entry)
 }

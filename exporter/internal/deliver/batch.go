@@ -182,7 +182,10 @@ func (l *Ledger) Done(b *Batch, results []sinks.Result, now schedule.Instant) {
 			// The config has moved on from this target, so nobody is going to mend it.
 			l.abandon(a, "Given up: "+err.Error(), now)
 		default:
-			a.tried, failure = a.tried || class == sinks.Retry, err
+			if failure = err; class == sinks.Retry && !m.Refresh && a.unsure != m.Reason {
+				a.own().unsure = m.Reason
+				l.observer.Touched(a.entry)
+			}
 		}
 	}
 	l.pace(ln, len(b.accounts), progress, failure, now)

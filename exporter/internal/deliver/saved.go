@@ -24,6 +24,7 @@ type SavedAccount struct {
 	SilentEnd bool              `json:"silent_end,omitempty"`
 	Sequence  uint32            `json:"sequence,omitempty"`
 	Told      violation.Reason  `json:"told,omitempty"`
+	Unsure    violation.Reason  `json:"unsure,omitempty"`
 	At        schedule.Instant  `json:"at,omitempty"`
 	Facts     violation.Facts   `json:"facts,omitzero"`
 	Labels    map[string]string `json:"labels,omitempty"`
@@ -39,7 +40,7 @@ func (e *Entry) Save() Saved {
 		}
 		saved := SavedAccount{
 			Receiver: a.lane.receiver.name, Sink: a.lane.receiver.sink, Target: a.lane.target, InsteadOf: a.insteadOf,
-			Owed: a.owed, SilentEnd: a.silentEnd, Sequence: a.sequence, Told: a.told, At: a.at,
+			Owed: a.owed, SilentEnd: a.silentEnd, Sequence: a.sequence, Told: a.told, Unsure: a.unsure, At: a.at,
 			Facts: a.facts, Labels: a.heardLabels, Receipt: a.receipt,
 		}
 		if a.owed {
@@ -63,8 +64,8 @@ func (l *Ledger) Restore(s *Saved, now schedule.Instant) *Entry {
 		a.owed, a.silentEnd, a.sequence = saved.Owed, saved.SilentEnd, saved.Sequence
 		a.told, a.at = violation.Reason(l.cache.Intern(string(saved.Told))), saved.At
 		a.facts, a.labels, a.heardLabels = track.InternFacts(saved.Facts), saved.Labels, saved.Labels
-		if a.setReceipt(saved.Receipt); saved.InsteadOf != "" {
-			a.own().insteadOf = saved.InsteadOf
+		if a.setReceipt(saved.Receipt); saved.InsteadOf != "" || saved.Unsure != "" {
+			a.own().insteadOf, a.own().unsure = saved.InsteadOf, saved.Unsure
 		}
 	}
 	return e

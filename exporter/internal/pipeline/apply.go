@@ -62,6 +62,12 @@ func (p *Pipeline) putObject(kind decode.Kind, object runtime.Object, live bool,
 		p.objectChanged(old, false)
 	}
 	p.objectChanged(o, old == nil || !slices.Equal(old.Labels, o.Labels))
+	if old == nil {
+		// Its children may have stood alone until now.
+		for child := range p.cache.Children(o.Namespace, o.Ref, o.UID) {
+			p.term.tracker.WorkloadChanged(child.Key, false)
+		}
+	}
 	p.term.attributor.Arrived(o.Key, now)
 }
 

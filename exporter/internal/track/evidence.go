@@ -111,9 +111,22 @@ func (t *Tracker) record(c *Case, s *decode.Sighting, p attribute.Placement, now
 		e.spec = 0
 	}
 	follow(&e.policy, t.policySpec(c, t.Policy(c)))
+	if e.class == decode.Finding && e.policy != before.policy {
+		c.supersede(e)
+	}
 
 	return fresh || before.verdict != live || e.action != before.action || e.flags != before.flags ||
 		e.spec != before.spec || e.policy != before.policy || e.uid != before.uid
+}
+
+// supersede brings what was said of an object at its admission up to date with
+// a finding by a later version of the policy.
+func (c *Case) supersede(finding *evidence) {
+	for i := range c.evidence {
+		if e := &c.evidence[i]; e.class == decode.Admission && e.object == finding.object && e.policy != finding.policy && e.at < finding.at {
+			e.policy, e.action = finding.policy, finding.action
+		}
+	}
 }
 
 func (t *Tracker) evidenceFor(c *Case, s *decode.Sighting) *evidence {

@@ -3,12 +3,17 @@ package track
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
 )
+
+// rescan is longer than an engine takes to apply an edited policy. A finding
+// that is still listed after it did not vanish because of the edit.
+const rescan = 2 * time.Hour
 
 // judge weighs one case's evidence against the caches. These are the rules of
 // evidence that docs/guarantees.md states.
@@ -59,7 +64,9 @@ func (j *judge) weigh(e *evidence, now schedule.Instant) verdict {
 		e.heard = now
 		return live
 	case was:
-		e.heard = now
+		if e.heard = now; j.policySpec.Hash != 0 && now.Sub(j.policySpec.Latest) > rescan {
+			e.policy = j.policySpec.Hash
+		}
 	}
 
 	// An audit says nothing about what was never admitted.
@@ -199,22 +206,26 @@ func (j *judge) reported(ref violation.Ref, uid cluster.Hash) (cluster.Outcome, 
 }
 
 // facts sums up the live evidence. What was said of an earlier version of the
-// policy gives way to what is said of this one.
+// policy gives way to what was said of a later one.
 func (j *judge) facts() violation.Facts {
 	var f violation.Facts
-	var current, earlier uint8
+	var newest *evidence
 	for i := range j.evidence {
 		switch e := &j.evidence[i]; {
 		case e.verdict != live:
 		case e.class == decode.Refusal:
 			f.Blocked, f.Stuck = true, f.Stuck || e.has(stuck) && (j.workload == nil || !j.workload.Idle)
-		case e.policy == j.policySpec.Hash:
-			current = max(current, e.action)
-		default:
-			earlier = max(earlier, e.action)
+		case newest == nil || e.at > newest.at:
+			newest = e
 		}
 	}
-	if f.Action = cmp.Or(actions[current], actions[earlier], j.Action, violation.Audit); f.Blocked {
+	var action uint8
+	for i := range j.evidence {
+		if e := &j.evidence[i]; e.verdict == live && e.class != decode.Refusal && e.policy == newest.policy {
+			action = max(action, e.action)
+		}
+	}
+	if f.Action = cmp.Or(actions[action], j.Action, violation.Audit); f.Blocked {
 		f.Action = violation.Deny
 	}
 	f.Severity = j.severity(f)

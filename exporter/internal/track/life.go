@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"slices"
 
+	"github.com/violation-exporter/violation-exporter/exporter/internal/attribute"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
@@ -100,6 +101,7 @@ func (t *Tracker) expiry(e *evidence) schedule.Instant {
 
 // advance moves a case along its life, and sets its next deadline.
 func (t *Tracker) advance(c *Case, now schedule.Instant) {
+	t.rehome(c, now)
 	f := t.examine(c, now)
 	c.trim()
 	if c.Opened == 0 && !t.begin(c, f, now) {
@@ -146,6 +148,39 @@ func (t *Tracker) advance(c *Case, now schedule.Instant) {
 	}
 }
 
+// rehome hands a case's evidence to its workload's owner, if one has appeared:
+// it came too late for the sightings to wait, or it has adopted the workload.
+// The case itself then has nothing left to go on, and expires.
+func (t *Tracker) rehome(c *Case, now schedule.Instant) {
+	workload := t.Workload(c)
+	if workload == nil || workload.Owner.Kind == "" {
+		return
+	}
+	top := t.cache.Top(workload)
+	if top.Ref == c.Workload || !top.Foreign && t.cache.Get(c.Namespace, top.Ref) == nil {
+		return
+	}
+	for _, e := range c.evidence {
+		if e.verdict != live {
+			continue
+		}
+		s := decode.Sighting{
+			Class: e.class, Object: cluster.Key{Namespace: c.Namespace, Ref: e.object}, UID: e.uid, Foreign: e.has(foreignObject),
+			Engine: c.Engine, PolicyKind: c.kind, Policy: c.Policy, Rule: c.Rule, Action: actions[e.action],
+			Message: c.Message(), User: c.User(), First: e.at, At: e.at, Count: 1,
+		}
+		p := attribute.Placement{Workload: top.Ref, Foreign: top.Foreign}
+		if e.has(reporter) {
+			s.Source = decode.FailedCreate
+		}
+		if e.has(stuck) {
+			p.Controller = c.Workload
+		}
+		t.Add(&s, p, now)
+	}
+	c.evidence = nil
+}
+
 // milder reports whether facts take back some of what was true, and add nothing.
 func milder(facts, was violation.Facts) bool {
 	if facts.Action.Stronger(was.Action) || facts.Blocked && !was.Blocked || facts.Stuck && !was.Stuck {
@@ -163,7 +198,7 @@ func (t *Tracker) begin(c *Case, f finding, now schedule.Instant) bool {
 	binary.BigEndian.PutUint64(seed[24:], uint64(c.FirstSeen))
 	c.Episode = cluster.HashOf(string(seed[:]))
 
-	if missed := t.resuming && f.verdict > expired; missed {
+	if t.resuming && (f.verdict == fixed || f.verdict == exempted) {
 		past := *c
 		past.evidence = slices.Clone(c.evidence)
 		for i := range past.evidence {

@@ -195,7 +195,9 @@ func (t *Tracker) SetBlind(blind bool, now schedule.Instant) {
 
 // Flush judges the cases whose evidence or surroundings changed.
 func (t *Tracker) Flush(now schedule.Instant) {
-	for _, c := range t.pending {
+	// Judging one case can add another to the list.
+	for i := 0; i < len(t.pending); i++ {
+		c := t.pending[i]
 		c.flags &^= dirty
 		t.advance(c, now)
 	}
