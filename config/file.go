@@ -49,7 +49,7 @@ type route struct {
 	ActiveTimeIntervals []string         `mapstructure:"active_time_intervals" doc:"Hold notifications outside these time intervals; inherited."`
 	MuteTimeIntervals   []string         `mapstructure:"mute_time_intervals" doc:"Hold notifications inside these time intervals; inherited."`
 	Labels              map[string]label `mapstructure:"labels" doc:"Extra labels, fixed or from the source namespace; merged over the parent's."`
-	Routes              []route          `mapstructure:"routes" doc:"Child routes, tried in order."`
+	Routes              []route          `mapstructure:"routes" most:"20000" doc:"Child routes, tried in order."`
 }
 
 type label struct {

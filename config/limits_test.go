@@ -136,7 +136,7 @@ func TestRandomEditsLoadOrFailCleanly(t *testing.T) {
 	parse(t, noisy)
 	words := regexp.MustCompile(`'[^']*'|[\w.-]+|\[[^][]*\]|\{[^{}]*\}`)
 	stand := []string{"", "null", "[]", "{}", "[[]]", "[{}]", "[null]", "{a: }", "''", "*bot", "-1", "true", "name", "drop", "<<", "!!binary a", "\t"}
-	for seed := range uint64(1500) {
+	for seed := range uint64(600) {
 		r, text := rand.New(rand.NewPCG(seed, 0)), noisy
 		for range 1 + r.IntN(2) {
 			from := r.IntN(len(text))

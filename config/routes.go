@@ -15,7 +15,6 @@ import (
 )
 
 const (
-	maxRoutes = 20_000
 	maxLevels = 32
 	// maxLabels bounds a route's labels, its inherited ones included.
 	maxLabels = 64
@@ -42,12 +41,7 @@ func (b *builder) rootRoute(r *route, at *strict.Place) routes.Spec {
 }
 
 func (b *builder) route(id string, r *route, at *strict.Place, above ancestry) routes.Spec {
-	if len(b.places) > maxRoutes {
-		return routes.Spec{}
-	}
-	if b.places[id] = at; len(b.places) > maxRoutes {
-		at.Errorf("there are more than %d routes; one receiver with channel_from or topic_from can serve many teams", maxRoutes)
-	}
+	b.places[id] = at
 	if above.level > maxLevels {
 		at.Errorf("routes are nested more than %d levels deep", maxLevels)
 		return routes.Spec{}

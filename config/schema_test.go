@@ -165,7 +165,7 @@ func TestSchemaAndLoaderAgree(t *testing.T) {
 		sink("stdout: "):                       true,
 		someRoute:                              false,
 		minimal + "clutser: c":                 false,
-		child("routes: [{receivr: log}]"):     false,
+		child("routes: [{receivr: log}]"):      false,
 		child("for: 30"):                       false,
 		child("for: soon"):                     false,
 		child("continue: maybe"):               false,

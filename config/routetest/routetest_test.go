@@ -75,14 +75,14 @@ func TestAGivenConfigReplacesTheNamedOne(t *testing.T) {
 func TestFaults(t *testing.T) {
 	const head, valid = "config: ../c.yaml\ntests:\n- ", "tests: [{violation: {}, receivers: []}]"
 	for text, want := range map[string]string{
-		"":                                      "t.yaml: the file is empty",
-		"config: ../c.yaml":                     `t.yaml:1:1: the file needs the key "tests"`,
-		"config: ../c.yaml\ntests:":             "t.yaml:2:1: tests must not be empty",
-		valid:                                   "t.yaml:1:1: name the file to test",
-		"config: c.yaml\n" + valid:              "no such file or directory; the path starts at this file's folder",
-		head + "{receivers: []}":                "t.yaml:3:3: a test needs violation",
-		head + "{violation: {}}":                "t.yaml:3:3: a test needs receivers",
-		head + "{violation: {}, receivers: }":   "t.yaml:3:19: a test needs receivers",
+		"":                                     "t.yaml: the file is empty",
+		"config: ../c.yaml":                    `t.yaml:1:1: the file needs the key "tests"`,
+		"config: ../c.yaml\ntests:":            "t.yaml:2:1: tests must not be empty",
+		valid:                                  "t.yaml:1:1: name the file to test",
+		"config: c.yaml\n" + valid:             "no such file or directory; the path starts at this file's folder",
+		head + "{receivers: []}":               "t.yaml:3:3: a test needs violation",
+		head + "{violation: {}}":               "t.yaml:3:3: a test needs receivers",
+		head + "{violation: {}, receivers: }":  "t.yaml:3:19: a test needs receivers",
 		head + "{violation: {}, receivrs: []}": `t.yaml:3:19: unknown key "receivrs"; did you mean "receivers"?`,
 		head + "{violation: {}, receivers: [logs]}":                    `t.yaml:3:31: unknown receiver "logs"; did you mean "log"?`,
 		head + "{violation: {}, receivers: [log, log]}":                `t.yaml:3:36: receiver "log" is listed twice`,

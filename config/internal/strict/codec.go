@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/viper"
@@ -20,6 +21,9 @@ type codec struct {
 	fields map[reflect.Type][]Field
 	// enclosing are the records around the value being read, outermost first.
 	enclosing []Field
+	// records counts those of each type. Once one has too many, reading is abandoned.
+	records   map[reflect.Type]int
+	abandoned bool
 }
 
 // verbatim is a map that viper takes for a single value, and so neither
@@ -37,7 +41,7 @@ func (c *codec) Decode(data []byte, into map[string]any) error {
 	}
 	c.doc.root = c.place(root)
 	settings, ok := c.value(root, Field{Key: "the file", Type: c.target}, c.doc.root).(map[string]any)
-	if !ok {
+	if !ok || c.abandoned {
 		return c.doc.Err()
 	}
 	maps.Copy(into, settings)
@@ -154,8 +158,16 @@ func (c *codec) list(n *yaml.Node, f Field, at *Place) any {
 	}
 	item := Field{Key: "an item of " + f.Key, Type: Indirect(f.Type).Elem(), Tag: f.Tag}
 	values := make([]any, len(nodes))
+	most, _ := strconv.Atoi(f.Tag.Get("most"))
 	for i, node := range nodes {
 		place := c.place(node)
+		if most > 0 && c.records[item.Type] >= most && !c.abandoned {
+			place.fail("there are more than %d %s", most, f.Key)
+			c.abandoned = true
+		}
+		if c.abandoned {
+			break
+		}
 		at.list = append(at.list, place)
 		if isNull(resolve(node)) && ShapeOf(item.Type) != Scalar {
 			place.fail("%s is empty", item.Key)

@@ -18,6 +18,7 @@ func (c *codec) record(n *yaml.Node, f Field, at *Place) any {
 	if short, ok := c.shorthand(f.Type); ok && n.Kind == yaml.ScalarNode {
 		return map[string]any{short.Key: c.scalar(n.Value, short, at)}
 	}
+	c.records[f.Type]++
 	c.enclosing = append(c.enclosing, f)
 	defer func() { c.enclosing = c.enclosing[:len(c.enclosing)-1] }()
 

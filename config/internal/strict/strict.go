@@ -9,6 +9,7 @@
 //	enum          the allowed values, in any letter case
 //	required      "true" if the key must be there
 //	default       the value of a missing key, outside lists and maps
+//	most          on a list of records, how many of their type the file may hold
 //	shorthand     "true" on the field that a lone scalar stands for
 package strict
 
@@ -50,7 +51,7 @@ const tooLarge = "the file is larger than the limit of 4 MiB"
 // caller goes on to its own checks, and then asks the document for its Err. An
 // error here means that nothing could be read.
 func Decode(name string, data []byte, into any) (*Document, error) {
-	c := &codec{doc: &Document{name: name}, target: reflect.TypeOf(into).Elem(), fields: map[reflect.Type][]Field{}}
+	c := &codec{doc: &Document{name: name}, target: reflect.TypeOf(into).Elem(), fields: map[reflect.Type][]Field{}, records: map[reflect.Type]int{}}
 	v := viper.NewWithOptions(viper.WithDecoderRegistry(c))
 	v.SetConfigType("yaml")
 	setDefaults(v, "", c.target)
