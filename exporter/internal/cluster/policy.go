@@ -26,6 +26,8 @@ type Policy struct {
 	// Denies says that the policy can refuse, by any rule but those in AuditRules.
 	Denies     bool
 	AuditRules []string
+	// Rules are the names of a classic Kyverno policy's rules.
+	Rules []string
 	// Action is what a Constraint does about a finding.
 	Action violation.Action
 	// Generated says that Gatekeeper made this admission policy.
