@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"reflect"
 	"time"
 
@@ -17,7 +18,7 @@ import (
 // The file is polled, since change notices miss a ConfigMap's swap of symlinks.
 // A change is taken once it has been read twice, so that half a write is not.
 const (
-	pollEvery   = time.Second
+	pollEvery   = 2 * time.Second
 	settleAfter = 200 * time.Millisecond
 )
 
@@ -25,12 +26,21 @@ const (
 func (d *daemon) loadConfig() (content []byte, err error) {
 	if d.ConfigFile == "" {
 		d.config = config.Default()
+		d.Log.Info("no --config, so every violation goes to stdout")
 		return nil, nil
 	}
-	if content, err = config.Read(d.ConfigFile); err == nil {
-		d.config, err = d.parse(content)
+	if content, err = config.Read(d.ConfigFile); err != nil {
+		return nil, fmt.Errorf("--config: %w", err)
 	}
-	return content, err
+	if d.config, err = d.parse(content); err != nil {
+		return nil, err
+	}
+	d.logConfig("config loaded", d.config)
+	return content, nil
+}
+
+func (d *daemon) logConfig(message string, cfg *config.Config) {
+	d.Log.Info(message, "file", d.ConfigFile, "cluster", cfg.Cluster, "receivers", len(cfg.Receivers))
 }
 
 func (d *daemon) parse(content []byte) (*config.Config, error) {
@@ -42,13 +52,15 @@ func (d *daemon) parse(content []byte) (*config.Config, error) {
 		d.Log.Warn("config warning", "problem", warning.String())
 	}
 	if d.DryRun {
-		cfg = rehearse.Config(cfg, d.Log)
+		return rehearse.Config(cfg, d.Log), nil
 	}
+	d.checkSecretFiles(cfg)
 	return cfg, nil
 }
 
 func (d *daemon) followConfig(ctx context.Context, inUse []byte) {
-	if d.ConfigFile == "" {
+	// A pipe, such as /dev/stdin, has nothing more to give, and opening it again can block.
+	if info, err := os.Stat(d.ConfigFile); d.ConfigFile == "" || err == nil && !info.Mode().IsRegular() {
 		return
 	}
 	last, unreadable := inUse, false
@@ -93,6 +105,7 @@ func (d *daemon) reload(content []byte) error {
 		d.watcher.Reread()
 	}
 	d.config = cfg
+	d.logConfig("config reloaded", cfg)
 	return nil
 }
 
@@ -101,7 +114,6 @@ func (d *daemon) noteReload(err error) {
 		d.configError.Store(nil)
 		d.metrics.ReloadOK.Set(1)
 		d.metrics.Reloads.WithLabelValues("success").Inc()
-		d.Log.Info("config reloaded", "file", d.ConfigFile)
 		return
 	}
 	d.configError.Store(&err)

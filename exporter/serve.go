@@ -16,7 +16,7 @@ func serve(name, address string, handler http.Handler, log *slog.Logger) (stop f
 	}
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
-		return nil, fmt.Errorf("--%s-address: %w", name, err)
+		return nil, fmt.Errorf("--%s-address: %w; give a free HOST:PORT or :PORT, or an empty value to serve nothing", name, err)
 	}
 	server := &http.Server{
 		Handler: handler, ReadHeaderTimeout: 10 * time.Second, WriteTimeout: 2 * time.Minute, IdleTimeout: 2 * time.Minute,

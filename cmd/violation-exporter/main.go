@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -12,12 +13,17 @@ import (
 	_ "time/tzdata"
 )
 
+// errLogged stands for an error that is in the log already.
+var errLogged = errors.New("see the log")
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
 	if err := newRootCommand().ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "violation-exporter:", err)
+		if !errors.Is(err, errLogged) {
+			fmt.Fprintln(os.Stderr, "violation-exporter:", err)
+		}
 		os.Exit(1)
 	}
 }

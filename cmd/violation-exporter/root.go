@@ -1,17 +1,13 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"log/slog"
-	"os"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 )
-
-const envPrefix = "VIOLATION_EXPORTER_"
 
 func newRootCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -36,29 +32,33 @@ Each flag can be set in the environment: --state-namespace as
 	return cmd
 }
 
-// flagsFromEnvironment fills in the flags that the command line left out.
-func flagsFromEnvironment(cmd *cobra.Command, _ []string) error {
-	var failure error
-	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
-		name := envPrefix + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		value, set := os.LookupEnv(name)
-		if !set || flag.Changed || flag.Name == "help" || value == "" && flag.Value.Type() != "string" {
-			return
-		}
-		if err := flag.Value.Set(value); err != nil {
-			failure = cmp.Or(failure, fmt.Errorf("%s: %w", name, err))
-		}
-	})
-	return failure
+// noArguments replaces cobra.NoArgs, which takes a forgotten flag for an unknown command.
+func noArguments(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	hint := "see " + cmd.CommandPath() + " --help"
+	if _, err := strconv.ParseBool(args[0]); err == nil {
+		hint = "a switch takes its value after =, as in --dry-run=false"
+	} else if cmd.Flags().Lookup("config") != nil {
+		hint = "name a config file with --config"
+	}
+	return fmt.Errorf("unexpected argument %q; %s", args[0], hint)
+}
+
+var logLevels = map[string]slog.Level{
+	"debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "warning": slog.LevelWarn, "error": slog.LevelError,
 }
 
 // addLogFlags returns a function that builds the logger once the flags are parsed.
 func addLogFlags(cmd *cobra.Command) func() (*slog.Logger, error) {
 	level := cmd.Flags().String("log-level", "info", "the least `level` to log: debug, info, warn or error")
 	format := cmd.Flags().String("log-format", "text", "the `form` of the log: text or json")
+	completeWith(cmd, "log-level", "debug", "info", "warn", "error")
+	completeWith(cmd, "log-format", "text", "json")
 	return func() (*slog.Logger, error) {
-		var least slog.Level
-		if err := least.UnmarshalText([]byte(*level)); err != nil {
+		least, known := logLevels[strings.ToLower(*level)]
+		if !known {
 			return nil, fmt.Errorf("--log-level must be debug, info, warn or error, not %q", *level)
 		}
 		options := &slog.HandlerOptions{Level: least}
@@ -71,6 +71,11 @@ func addLogFlags(cmd *cobra.Command) func() (*slog.Logger, error) {
 			return nil, fmt.Errorf("--log-format must be text or json, not %q", *format)
 		}
 	}
+}
+
+func completeWith(cmd *cobra.Command, flag string, values ...string) {
+	// This fails only for a flag that does not exist.
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
 }
 
 func addUIFlags(cmd *cobra.Command, address *string, hosts *[]string) {

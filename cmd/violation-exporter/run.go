@@ -2,9 +2,11 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -35,7 +37,7 @@ The config is read again when the file changes, and on SIGHUP. In a Pod, the
 state and a Lease are kept in the Pod's namespace unless --state is given.`,
 		Example: `  violation-exporter run --config config.yaml --dry-run
   violation-exporter run --config config.yaml --state /var/lib/violation-exporter`,
-		Args: cobra.NoArgs,
+		Args: noArguments,
 	}
 	var o exporter.RunOptions
 	flags := cmd.Flags()
@@ -59,6 +61,25 @@ state and a Lease are kept in the Pod's namespace unless --state is given.`,
 		if o.Log, err = logger(); err != nil {
 			return err
 		}
+		defer func() {
+			// What collects a JSON log would drop a last line that is none.
+			if _, isJSON := o.Log.Handler().(*slog.JSONHandler); isJSON && err != nil {
+				o.Log.Error("cannot run", "error", err)
+				err = errLogged
+			}
+		}()
+		for _, err := range misspeltVariables(cmd) {
+			o.Log.Warn("environment variable ignored", "error", err)
+		}
+		// The command line's choice of state overrides the environment's.
+		if directory := flags.Changed("state"); directory && !flags.Changed("state-namespace") {
+			o.StateNamespace = ""
+		} else if !directory && flags.Changed("state-namespace") {
+			o.StateDirectory = ""
+		}
+		if flags.Changed("output") && !o.DryRun {
+			return errors.New("--output is for --dry-run; a stdout receiver takes its format from the config")
+		}
 		if err := checkRunOptions(&o); err != nil {
 			return err
 		}
@@ -76,6 +97,9 @@ state and a Lease are kept in the Pod's namespace unless --state is given.`,
 		if os.Getenv("GOGC") == "" {
 			debug.SetGCPercent(gcPercent)
 		}
+		defer context.AfterFunc(cmd.Context(), func() {
+			o.Log.Info("stopping; a second signal ends the process at once", "timeout", o.ShutdownTimeout.String())
+		})()
 		return exporter.Run(cmd.Context(), o)
 	}
 	return cmd
@@ -89,6 +113,8 @@ func checkRunOptions(o *exporter.RunOptions) error {
 		return fmt.Errorf("--state-namespace %q is not the name of a namespace", o.StateNamespace)
 	case len(validation.IsDNS1123Subdomain(o.Name)) > 0 || len(o.Name) > validation.LabelValueMaxLength:
 		return fmt.Errorf("--name %q must be up to 63 lower-case letters, digits, dots and dashes", o.Name)
+	case strings.Contains(o.Identity, "_"):
+		return fmt.Errorf("--identity %q must have no underscore, which parts it from its suffix in the Lease", o.Identity)
 	case o.LeaseDuration < time.Second || o.LeaseDuration%time.Second != 0:
 		return errors.New("--lease-duration must be a whole number of seconds, and at least 1s")
 	case o.WatchTimeout < 2*time.Second:
@@ -102,10 +128,10 @@ func checkRunOptions(o *exporter.RunOptions) error {
 
 // locateCluster finds the API server as kubectl does. With a Pod's own
 // credentials, the state goes to the Pod's namespace by default.
-func locateCluster(o *exporter.RunOptions, kubeconfig, context string) (err error) {
+func locateCluster(o *exporter.RunOptions, kubeconfig, kubeContext string) (err error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath, rules.MigrationRules = kubeconfig, nil
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: context})
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: kubeContext})
 	if o.Kubernetes, err = loader.ClientConfig(); clientcmd.IsEmptyConfig(err) {
 		return errors.New("found no cluster: give --kubeconfig, set KUBECONFIG, or run in a Pod; replay works without one")
 	} else if err != nil {
