@@ -1,8 +1,10 @@
 package exporter
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"time"
 
@@ -27,7 +29,12 @@ func (d *daemon) lead(stop, held context.Context) error {
 	defer deactivate()
 	defer context.AfterFunc(stop, deactivate)()
 	d.metrics.Leader.Set(1)
-	defer d.metrics.Leader.Set(0)
+	defer func() {
+		// A standby does not use the state, so no fault of it may go on showing there.
+		d.stateError.Store(nil)
+		d.metrics.StateOK.Set(1)
+		d.metrics.Leader.Set(0)
+	}()
 
 	if err := d.load(active); err != nil {
 		if active.Err() != nil {
@@ -45,10 +52,10 @@ func (d *daemon) lead(stop, held context.Context) error {
 
 	var inputs, saver sync.WaitGroup
 	inputs.Go(func() {
-		d.watcher.Engines(active, func() {
+		d.watcher.Engines(active, func(installed []string) {
 			d.pipeline.Start()
 			d.leading.Store(true)
-			d.Log.Info("in sync and delivering")
+			d.Log.Info("in sync and delivering", "policy_resources", cmp.Or(strings.Join(installed, ","), "none installed"))
 		})
 	})
 	inputs.Go(func() { d.tick(active) })
@@ -73,10 +80,27 @@ func (d *daemon) lead(stop, held context.Context) error {
 	}
 	last, cancel := context.WithDeadline(held, deadline)
 	defer cancel()
-	if d.save(last) == nil {
+	if err := d.saveLast(last); err != nil {
+		d.Log.Error("stopped without saving, so the next leader will repeat what was sent since the last save", "error", err)
+	} else {
 		d.Log.Info("stopped")
 	}
 	return nil
+}
+
+// saveLast rides out a short fault. A lasting one must not keep the standby waiting.
+func (d *daemon) saveLast(ctx context.Context) error {
+	for pause := 250 * time.Millisecond; ; pause *= 2 {
+		err := d.save(ctx)
+		if err == nil || errors.Is(err, state.ErrDeposed) || pause > 2*time.Second {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(pause):
+		}
+	}
 }
 
 // load tries until it can, unless the state is of a format that it never will.
@@ -148,7 +172,9 @@ func (d *daemon) keepSaving(ctx context.Context, depose func()) {
 		cancel()
 		switch {
 		case errors.Is(err, state.ErrDeposed):
+			d.Log.Warn("another replica has taken over the state")
 			depose()
+			return
 		case err != nil:
 			pause = min(2*pause, 8*saveEvery)
 		default:
@@ -159,7 +185,7 @@ func (d *daemon) keepSaving(ctx context.Context, depose func()) {
 
 func (d *daemon) save(ctx context.Context) error {
 	err := d.pipeline.Save(ctx)
-	if !errors.Is(err, context.Canceled) {
+	if !errors.Is(err, context.Canceled) && !errors.Is(err, state.ErrDeposed) {
 		d.noteState("save", "cannot save the state; delivery goes on, and a restart now would repeat some of it", err)
 	}
 	return err

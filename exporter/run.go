@@ -147,7 +147,7 @@ func (d *daemon) connect() (closeStore func(), err error) {
 	log := d.Log.With("version", d.Version, "server", cfg.Host)
 	switch {
 	case d.DryRun:
-		log.Info("starting a dry run: no receiver is contacted, and no state, Lease or Event is read or written")
+		log.Info("starting a dry run: no receiver is contacted, nothing is written, and no state is read")
 	case d.StateDirectory != "":
 		directory, err := state.OpenDirectory(d.StateDirectory)
 		if err != nil {

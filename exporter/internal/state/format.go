@@ -90,12 +90,18 @@ func decode(name string, data []byte) ([]deliver.Saved, error) {
 		return nil, err
 	}
 	var records []deliver.Saved
-	for lines := json.NewDecoder(io.LimitReader(zip, maxUnpacked)); ; {
+	unpacked := &io.LimitedReader{R: zip, N: maxUnpacked + 1}
+	for lines := json.NewDecoder(unpacked); ; {
 		var record deliver.Saved
-		if err := lines.Decode(&record); errors.Is(err, io.EOF) {
+		switch err := lines.Decode(&record); {
+		case unpacked.N == 0:
+			return nil, fmt.Errorf("it unpacks to more than %d MiB", maxUnpacked>>20)
+		case errors.Is(err, io.EOF):
 			return records, nil
-		} else if err != nil {
+		case err != nil:
 			return nil, fmt.Errorf("record %d: %w", len(records)+1, err)
+		case record.Engine == "":
+			return nil, fmt.Errorf("record %d names no engine", len(records)+1)
 		}
 		records = append(records, record)
 	}

@@ -150,13 +150,7 @@ func (k *Keeper) locked(f func()) {
 func (k *Keeper) save(ctx context.Context, sh *shard, limit int) error {
 	var records []deliver.Saved
 	var room int
-	k.locked(func() {
-		records = make([]deliver.Saved, len(sh.entries))
-		for i, e := range sh.entries {
-			records[i] = e.Save()
-		}
-		sh.dirty, room = false, max(limit-k.Shards.size(), 0)+sh.stored
-	})
+	k.locked(func() { records, room = k.Shards.records(sh), max(limit-k.Shards.size(), 0)+sh.stored })
 	data, err := k.encoder.encode(records)
 	switch {
 	case err != nil:

@@ -88,17 +88,36 @@ func (s *Shards) review(limit int) {
 		if limit--; limit < 0 {
 			return
 		}
-		delete(s.touched, e)
-		digest, weight := measure(e.Save())
-		if p, placed := s.places[e]; !placed {
-			s.add(s.withRoom(), e, digest, weight).dirty = true
-		} else if p.digest != digest {
-			p.shard.weight += int(weight) - int(p.weight)
-			p.shard.dirty, s.places[e] = true, place{p.shard, digest, weight}
-		}
+		s.note(e, e.Save())
 	}
 	// A map keeps the room that it once needed.
 	s.touched = map[*deliver.Entry]struct{}{}
+}
+
+// note takes a touched entry's record, and marks its shard if that is worth a write.
+func (s *Shards) note(e *deliver.Entry, record deliver.Saved) {
+	delete(s.touched, e)
+	digest, weight := measure(record)
+	if p, placed := s.places[e]; !placed {
+		s.add(s.withRoom(), e, digest, weight).dirty = true
+	} else if p.digest != digest {
+		p.shard.weight += int(weight) - int(p.weight)
+		p.shard.dirty, s.places[e] = true, place{p.shard, digest, weight}
+	}
+}
+
+// records returns what a shard holds now, and takes that to be stored.
+func (s *Shards) records(sh *shard) []deliver.Saved {
+	records := make([]deliver.Saved, len(sh.entries))
+	for i, e := range sh.entries {
+		// The digest must be of what is written, or a change back would go unnoticed.
+		records[i] = e.Save()
+		if _, touched := s.touched[e]; touched {
+			s.note(e, records[i])
+		}
+	}
+	sh.dirty = false
+	return records
 }
 
 func (s *Shards) add(to *shard, e *deliver.Entry, digest, weight uint32) *shard {

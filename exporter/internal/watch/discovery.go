@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -94,8 +95,9 @@ func (d *discovery) follow() {
 		}
 		if err := d.ask(); err == nil {
 			d.retire()
-			d.start(decode.Policies)
-			d.start(decode.Reports)
+			for _, i := range append(d.start(decode.Policies), d.start(decode.Reports)...) {
+				d.w.log.Info("resource is now installed", "resource", i.Resource)
+			}
 		}
 	}
 }
@@ -152,6 +154,13 @@ func (d *discovery) start(role decode.Role) []*informer {
 		started = append(started, i)
 	}
 	return started
+}
+
+// installed names the resources that are watched, but for those of Kubernetes itself.
+func (d *discovery) installed() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(d.active)), func(name string) bool {
+		return d.active[name].Group == admissionregistrationv1.GroupName
+	})
 }
 
 // retire stops the informers whose kind is gone or has moved to another version.

@@ -63,8 +63,9 @@ func (w *Watcher) Objects(ctx context.Context, synced func()) {
 }
 
 // Engines watches policies, reports and Events until ctx ends. It calls synced
-// once they are listed. Policies come first, since they give meaning to the rest.
-func (w *Watcher) Engines(ctx context.Context, synced func()) {
+// once they are listed, with the resources that add-ons have installed. Policies
+// come first, since they give meaning to the rest.
+func (w *Watcher) Engines(ctx context.Context, synced func(installed []string)) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	d := newDiscovery(ctx, w, &running)
@@ -73,7 +74,7 @@ func (w *Watcher) Engines(ctx context.Context, synced func()) {
 	}
 	rest := append(d.start(decode.Reports), w.startBuiltIn(ctx, decode.Events, &running)...)
 	if settled(ctx, rest) {
-		synced()
+		synced(d.installed())
 		d.follow()
 	}
 }
@@ -158,6 +159,8 @@ func (w *Watcher) report(i *informer, err error) int {
 	case state == i.state || apierrors.IsNotFound(err) && i.isJSON():
 	case state == forbidden:
 		w.log.Error("may not list and watch a resource, and goes on without it; grant both verbs in the ClusterRole", "resource", i.Resource, "error", err)
+	case apierrors.IsUnauthorized(err):
+		w.log.Error("the API server refuses the credentials; check the kubeconfig or the ServiceAccount's token", "resource", i.Resource)
 	case state == failing:
 		w.log.Warn("watch failed, and will be tried again", "resource", i.Resource, "error", err)
 	case i.state != starting:
