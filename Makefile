@@ -44,6 +44,7 @@ bench:
 generate:
 	@$(FETCH) helm >/dev/null
 	go generate ./...
+	go test -count=1 ./config -update
 
 dist:
 	rm -rf dist
