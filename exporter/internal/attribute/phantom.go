@@ -17,19 +17,25 @@ const (
 	randomLength = 5
 )
 
+const serviceAccount = "system:serviceaccount:"
+
+var podControllers = []string{cluster.ReplicaSet, cluster.Job, cluster.StatefulSet, cluster.DaemonSet, cluster.ReplicationController}
+
 // ofPhantom places a request for an object that is not there. It is a
 // controller's if the name is one that the controller makes, and if the
 // controller asked: a name alone proves nothing.
 func (a *Attributor) ofPhantom(s *decode.Sighting, alone ruling) ruling {
 	kinds := creators(s.Object.Kind, s.User)
-	if len(kinds) == 0 {
+	// An operator has an account of its own, so only its FailedCreate marks it out.
+	operator := s.Object.Kind == cluster.Pod && (s.User == "" || len(kinds) == 0 && strings.HasPrefix(s.User, serviceAccount))
+	if len(kinds) == 0 && !operator {
 		return alone
 	}
 	namespace := s.Object.Namespace
 	names := creatorNames(s.Object.Name)
 	var best violation.Ref
 	var bestTime schedule.Instant
-	for _, ref := range a.candidates(s.Object, kinds, names) {
+	for _, ref := range a.candidates(s.Object, kinds, names, operator) {
 		failed := a.failing[namespace][ref]
 		o := a.cache.Get(namespace, ref)
 		if failed.at == 0 && (o == nil || s.User == "") || !generates(ref, s.Object.Ref) {
@@ -40,13 +46,16 @@ func (a *Attributor) ofPhantom(s *decode.Sighting, alone ruling) ruling {
 		if o != nil {
 			at = max(at, o.Created)
 		}
-		if best.Kind == "" || at > bestTime {
+		if best.Kind == "" || at > bestTime || at == bestTime && ref.String() < best.String() {
 			best, bestTime = ref, at
 		}
 	}
 	if best.Kind != "" {
 		failed := a.failing[namespace][best]
 		return a.ofController(cluster.Key{Namespace: namespace, Ref: best}, 0, failed.foreign)
+	}
+	if len(kinds) == 0 {
+		return alone
 	}
 	alone.awaits = append(names, s.Object.Name)
 	// A controller's old request, with the controller gone, is nobody's problem.
@@ -60,7 +69,7 @@ func creators(kind, user string) []string {
 	var kinds []string
 	switch kind {
 	case cluster.Pod:
-		kinds = []string{cluster.ReplicaSet, cluster.Job, cluster.StatefulSet, cluster.DaemonSet, cluster.ReplicationController}
+		kinds = slices.Clone(podControllers)
 	case cluster.ReplicaSet:
 		kinds = []string{cluster.Deployment}
 	case cluster.Job:
@@ -71,7 +80,7 @@ func creators(kind, user string) []string {
 	if user == "" || user == "system:kube-controller-manager" {
 		return kinds
 	}
-	account, ok := strings.CutPrefix(user, "system:serviceaccount:kube-system:")
+	account, ok := strings.CutPrefix(user, serviceAccount+"kube-system:")
 	if !ok {
 		return nil
 	}
@@ -94,28 +103,36 @@ func creatorNames(name string) []string {
 	return names
 }
 
-func (a *Attributor) candidates(object cluster.Key, kinds, names []string) []violation.Ref {
+// candidates returns controllers of the given kinds and, with operator, the
+// failing ones of kinds that are not built in.
+func (a *Attributor) candidates(object cluster.Key, kinds, names []string, operator bool) []violation.Ref {
 	var refs []violation.Ref
-	if len(object.Name) != maxPrefix+randomLength {
-		for _, name := range names {
-			for _, kind := range kinds {
-				refs = append(refs, violation.Ref{Kind: kind, Name: name})
+	for _, name := range names {
+		for _, kind := range kinds {
+			refs = append(refs, violation.Ref{Kind: kind, Name: name})
+		}
+	}
+	// The creator's name may have been cut, and then it cannot be looked up.
+	cut := len(object.Name) == maxPrefix+randomLength && len(kinds) > 0
+	if cut {
+		for o := range a.cache.In(object.Namespace) {
+			if slices.Contains(kinds, o.Kind) {
+				refs = append(refs, o.Ref)
 			}
 		}
-		return refs
 	}
-	// The creator's name may have been cut, so it cannot be looked up.
-	for o := range a.cache.In(object.Namespace) {
-		if slices.Contains(kinds, o.Kind) {
-			refs = append(refs, o.Ref)
-		}
-	}
-	for ref := range a.failing[object.Namespace] {
-		if slices.Contains(kinds, ref.Kind) {
-			refs = append(refs, ref)
+	if cut || operator {
+		for ref, failed := range a.failing[object.Namespace] {
+			if cut && slices.Contains(kinds, ref.Kind) || operator && (failed.foreign || !builtIn(ref.Kind)) {
+				refs = append(refs, ref)
+			}
 		}
 	}
 	return refs
+}
+
+func builtIn(kind string) bool {
+	return kind == cluster.Deployment || kind == cluster.CronJob || slices.Contains(podControllers, kind)
 }
 
 // generates reports whether controller gives its objects names like this one.

@@ -12,6 +12,7 @@ import (
 func (a *Attributor) completePolicy(s *decode.Sighting) {
 	if s.Engine == violation.AdmissionPolicy {
 		a.traceToConstraint(s)
+		a.traceToKyverno(s)
 	}
 	if s.PolicyKind == "" {
 		s.PolicyKind = a.kindOf(s)
@@ -62,5 +63,17 @@ func (a *Attributor) traceToConstraint(s *decode.Sighting) {
 	}
 	if p := a.cache.Policy(s.Engine, cluster.AdmissionPolicyKind, s.Policy, ""); p == nil || p.Generated {
 		s.Engine, s.PolicyKind, s.Policy = violation.Gatekeeper, "", newer
+	}
+}
+
+// traceToKyverno renames a refusal by an admission policy that Kyverno generated
+// from a ValidatingPolicy: vpol-NAME, bound as vpol-NAME-binding.
+func (a *Attributor) traceToKyverno(s *decode.Sighting) {
+	name, ok := strings.CutPrefix(s.Policy, "vpol-")
+	if !ok || s.Binding != s.Policy+"-binding" {
+		return
+	}
+	if p := a.cache.Policy(violation.Kyverno, "ValidatingPolicy", name, ""); p != nil {
+		s.Engine, s.PolicyKind, s.Policy = p.Engine, p.Kind, p.Name
 	}
 }

@@ -36,12 +36,8 @@ func (c *constraint) policy(kind string, now schedule.Instant) (*cluster.Policy,
 	p := newPolicy(violation.Gatekeeper, kind, &c.ObjectMeta, now)
 	action, audited := c.auditAction()
 	p.Action = action
-	began, err := time.Parse(time.RFC3339, c.Status.AuditTimestamp)
-	at := now
-	if err == nil {
-		p.Audit.Began = min(schedule.At(began), now)
-		at = p.Audit.Began
-	}
+	p.Audit.Began = min(c.began(), now)
+	at := cmp.Or(p.Audit.Began, now)
 	p.Audit.Listed = make(map[cluster.Key]bool, len(c.Status.Violations))
 	var found []Sighting
 	for _, v := range c.Status.Violations {
@@ -59,9 +55,15 @@ func (c *constraint) policy(kind string, now schedule.Instant) (*cluster.Policy,
 	}
 	if total := c.Status.TotalViolations; total != nil {
 		p.Audit.Omitted = max(*total-len(found), 0)
-		p.Audit.Complete = audited && err == nil && *total == len(found)
+		p.Audit.Complete = audited && p.Audit.Began != 0 && *total == len(found)
 	}
 	return p, found
+}
+
+// began returns when the last audit did, or zero if that cannot be read.
+func (c *constraint) began() schedule.Instant {
+	began, _ := time.Parse(time.RFC3339, c.Status.AuditTimestamp)
+	return schedule.At(began)
 }
 
 // auditAction returns what the Constraint does about a finding, and whether

@@ -46,7 +46,7 @@ func (e *UntrustedError) Error() string {
 const combined = "(combined from similar events): "
 
 // reader appends the sightings of one Event, without their times.
-type reader func(found []Sighting, e *corev1.Event, message string) ([]Sighting, error)
+type reader func(found []Sighting, e *corev1.Event, message string, trust *Trust) ([]Sighting, error)
 
 func readerFor(e *corev1.Event) reader {
 	if e.Type != corev1.EventTypeWarning {
@@ -83,7 +83,7 @@ func Event(found []Sighting, e *corev1.Event, trust *Trust, now schedule.Instant
 	if read == nil {
 		return found, nil
 	}
-	all, err := read(found, e, strings.TrimPrefix(e.Message, combined))
+	all, err := read(found, e, strings.TrimPrefix(e.Message, combined), trust)
 	if err != nil {
 		return found, err
 	}

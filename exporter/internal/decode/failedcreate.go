@@ -10,7 +10,7 @@ import (
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
 )
 
-// A controller's Event has no limit on its length.
+// A controller's Event has no limit on its length, and a tenant can write one.
 const (
 	maxPerDenial  = 256
 	maxDenialText = 64 << 10
@@ -20,33 +20,33 @@ const (
 const PodSecurityKind = "PodSecurity"
 
 // readFailedCreate reads a controller's report that what it tried to create was
-// refused. The first marker in the message decides, since what follows it is
-// the policy author's text. Quotas and other webhooks are no violations.
-func readFailedCreate(found []Sighting, e *corev1.Event, message string) ([]Sighting, error) {
+// refused. Each controller words the start in its own way, so only the API
+// server's part is read. Its first verdict decides, since what follows is a
+// policy author's text. Quotas and other webhooks are no violations.
+func readFailedCreate(found []Sighting, e *corev1.Event, message string, _ *Trust) ([]Sighting, error) {
 	s := about(&e.InvolvedObject, cmp.Or(e.InvolvedObject.Namespace, e.Namespace))
 	s.Class, s.Source, s.Action = Refusal, FailedCreate, violation.Deny
+	message = message[:min(len(message), maxDenialText)]
 
 	head, denial, denied := strings.Cut(message, `" denied the request: `)
-	if !strings.Contains(head, " is forbidden: ") {
-		_, webhook, _ := strings.Cut(head, `admission webhook "`)
-		switch {
-		case denied && webhook == "validation.gatekeeper.sh":
-			return readGatekeeperDenial(found, s, denial)
-		case denied && strings.Contains(webhook, "kyverno"):
-			return readKyvernoDenial(found, s, denial)
-		}
-	}
-	for _, verdict := range [...]string{" is forbidden: ", " is invalid: "} {
-		_, cause, _ := strings.Cut(message, verdict)
+	// An admission policy's refusal reads "forbidden" whatever its reason, the default Invalid too.
+	if before, cause, forbidden := strings.Cut(message, " is forbidden: "); forbidden && len(before) < len(head) {
 		if rest, ok := strings.CutPrefix(cause, `violates PodSecurity "`); ok {
 			return readPodSecurity(found, s, rest)
 		}
-		// A policy's default reason is Invalid, which puts an empty field first.
-		if rest, ok := strings.CutPrefix(strings.TrimPrefix(cause, ": "), "ValidatingAdmissionPolicy '"); ok {
+		if rest, ok := strings.CutPrefix(cause, "ValidatingAdmissionPolicy '"); ok {
 			return readAdmissionPolicy(found, s, rest)
 		}
+		return found, nil
 	}
-	return found, nil
+	switch _, webhook, _ := strings.Cut(head, `admission webhook "`); {
+	case denied && webhook == "validation.gatekeeper.sh":
+		return readGatekeeperDenial(found, s, denial)
+	case denied && strings.Contains(webhook, ".kyverno.svc"):
+		return readKyvernoDenial(found, s, webhook, denial)
+	default:
+		return found, nil
+	}
 }
 
 // readPodSecurity reads `LEVEL:VERSION": TEXT`.

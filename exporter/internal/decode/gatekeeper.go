@@ -3,6 +3,7 @@ package decode
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,7 +15,7 @@ import (
 // readGatekeeper reads an admission or audit Event. Only the message changes
 // when an Event repeats, and a combined Event has no annotations, so the
 // annotations are asked only for what the message and the reference lack.
-func readGatekeeper(found []Sighting, e *corev1.Event, message string) ([]Sighting, error) {
+func readGatekeeper(found []Sighting, e *corev1.Event, message string, trust *Trust) ([]Sighting, error) {
 	if e.Reason == "FailedAdmission" && e.Source.Component == "kubelet" {
 		return found, nil
 	}
@@ -35,7 +36,7 @@ func readGatekeeper(found []Sighting, e *corev1.Event, message string) ([]Sighti
 	_, afterKind, madeUp := strings.Cut(string(ref.UID), "/")
 	if madeUp {
 		ref.UID = ""
-		if before, _, ok := strings.Cut(afterKind, "//"+constraint); ok && kind == "" {
+		if before, ok := strings.CutSuffix(afterKind, "//"+constraint); ok && kind == "" {
 			kind = before[strings.LastIndexByte(before, '/')+1:]
 		}
 	}
@@ -43,7 +44,7 @@ func readGatekeeper(found []Sighting, e *corev1.Event, message string) ([]Sighti
 		namespace, _, _ = strings.Cut(after, ",")
 	} else if !annotated && madeUp {
 		namespace, _, _ = strings.Cut(afterKind, "/")
-	} else if !annotated && !clusterScoped(ref.Kind) {
+	} else if !annotated && !(clusterScoped(ref.Kind) && slices.Contains(trust.Gatekeeper, e.Namespace)) {
 		namespace = cmp.Or(ref.Namespace, e.Namespace)
 	}
 
@@ -106,18 +107,22 @@ func withoutExpansion(text string) string {
 func readGatekeeperDenial(found []Sighting, s Sighting, denial string) ([]Sighting, error) {
 	s.Engine = violation.Gatekeeper
 	first := len(found)
+	// start and end bound the text of the last sighting.
+	var start, end int
 	for line := range strings.Lines(denial) {
+		end += len(line)
 		tag, text, ok := strings.Cut(line, "] ")
 		name, bracketed := strings.CutPrefix(tag, "[")
 		// Older versions write "[denied by constraint]".
 		if name = strings.TrimPrefix(name, "denied by "); ok && bracketed && isObjectName(name) {
-			s.Policy, s.Message = name, withoutExpansion(text)
+			if len(found)-first == maxPerDenial {
+				break
+			}
+			s.Policy, start = name, end-len(withoutExpansion(text))
 			found = append(found, s)
-		} else if len(found) > first {
-			found[len(found)-1].Message += line
 		}
-		if len(found)-first > maxPerDenial || len(found) > first && len(found[len(found)-1].Message) > maxDenialText {
-			break
+		if len(found) > first {
+			found[len(found)-1].Message = strings.TrimSuffix(denial[start:end], "\n")
 		}
 	}
 	if len(found) == first {

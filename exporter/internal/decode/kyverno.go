@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
@@ -16,9 +14,11 @@ import (
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
 )
 
+var kyvernoResults = []string{"fail", "warn", "pass", "skip", "error"}
+
 // readKyverno tells the two placements apart by the message, since the kinds of
 // policy keep growing.
-func readKyverno(found []Sighting, e *corev1.Event, message string) ([]Sighting, error) {
+func readKyverno(found []Sighting, e *corev1.Event, message string, _ *Trust) ([]Sighting, error) {
 	read := readKyvernoOnPolicy
 	if strings.HasPrefix(message, "policy ") {
 		read = readKyvernoOnObject
@@ -27,12 +27,11 @@ func readKyverno(found []Sighting, e *corev1.Event, message string) ([]Sighting,
 	if err != nil {
 		return found, err
 	}
-	switch result {
-	case "fail", "warn":
-	case "pass", "skip", "error":
-		return found, nil
-	default:
+	if !slices.Contains(kyvernoResults, result) {
 		return found, fmt.Errorf("%.32q is no result of a rule", result)
+	}
+	if result != "fail" && result != "warn" {
+		return found, nil
 	}
 	s.Engine, s.Rule, s.Action = violation.Kyverno, kyvernoRule(s.Rule), violation.Audit
 	if s.Class == Refusal {
@@ -41,18 +40,25 @@ func readKyverno(found []Sighting, e *corev1.Event, message string) ([]Sighting,
 	return append(found, s), nil
 }
 
-// readKyvernoOnObject reads "policy NAME/RULE RESULT: TEXT". A rule's name can have spaces.
+// readKyvernoOnObject reads "policy NAME/RULE RESULT: TEXT". A rule's name can
+// have spaces and colons, so it ends at the first result.
 func readKyvernoOnObject(e *corev1.Event, message string) (s Sighting, result string, err error) {
-	head, text, _ := strings.Cut(strings.TrimPrefix(message, "policy "), ": ")
-	head = strings.TrimSuffix(head, ":")
-	space := strings.LastIndexByte(head, ' ')
-	if space < 0 {
-		return s, "", errors.New(`its message is not "policy NAME/RULE RESULT: TEXT"`)
+	names := strings.TrimPrefix(message, "policy ")
+	for offset := 0; ; {
+		colon := strings.IndexByte(names[offset:], ':')
+		if colon < 0 {
+			return s, "", errors.New(`its message is not "policy NAME/RULE RESULT: TEXT"`)
+		}
+		word := names[offset : offset+colon]
+		offset += colon + 1
+		space := strings.LastIndexByte(word, ' ')
+		if result = word[space+1:]; space >= 0 && slices.Contains(kyvernoResults, result) {
+			s = about(&e.InvolvedObject, e.InvolvedObject.Namespace)
+			s.Source, s.Message = ObjectEvent, strings.TrimPrefix(names[offset:], " ")
+			s.Policy, s.Rule, _ = strings.Cut(names[:offset-len(result)-len(" :")], "/")
+			return s, result, nil
+		}
 	}
-	s = about(&e.InvolvedObject, e.InvolvedObject.Namespace)
-	s.Source, s.Message = ObjectEvent, text
-	s.Policy, s.Rule, _ = strings.Cut(head[:space], "/")
-	return s, head[space+1:], nil
 }
 
 // readKyvernoOnPolicy reads "KIND [NAMESPACE/]NAME: [[RULE] ]RESULT[ (blocked)][; TEXT]".
@@ -93,38 +99,6 @@ func kyvernoRule(rule string) string {
 func kyvernoPolicyName(name string) (string, bool) {
 	slash := strings.LastIndexByte(name, '/')
 	return name[slash+1:], slash >= 0
-}
-
-// readKyvernoDenial reads a webhook's answer: YAML of policies, rules and texts,
-// or from the CEL kinds, "Policy NAME failed: TEXT" for each.
-func readKyvernoDenial(found []Sighting, s Sighting, denial string) ([]Sighting, error) {
-	s.Engine = violation.Kyverno
-	first := len(found)
-	if _, listing, ok := strings.Cut(denial, "due to the following policies"); ok {
-		var policies map[string]map[string]string
-		if err := yaml.Unmarshal([]byte(listing[:min(len(listing), maxDenialText)]), &policies); err != nil {
-			return found, fmt.Errorf("Kyverno's list of policies: %w", err)
-		}
-		for _, policy := range slices.Sorted(maps.Keys(policies)) {
-			for _, rule := range slices.Sorted(maps.Keys(policies[policy])) {
-				s.Policy, _ = kyvernoPolicyName(policy)
-				s.Rule, s.Message, s.LikelyKind = kyvernoRule(rule), policies[policy][rule], "ClusterPolicy"
-				found = append(found, s)
-			}
-		}
-	} else {
-		for part := range strings.SplitSeq("; "+denial, "; Policy ") {
-			name, text, ok := strings.Cut(part, " failed: ")
-			if name, _ = kyvernoPolicyName(name); ok && isObjectName(name) {
-				s.Policy, s.Message = name, text
-				found = append(found, s)
-			}
-		}
-	}
-	if len(found) == first {
-		return found, errors.New("Kyverno's answer names no policy")
-	}
-	return found[:min(len(found), first+maxPerDenial)], nil
 }
 
 // kyvernoPolicy is a policy of either of Kyverno's API groups.

@@ -24,9 +24,7 @@ func Latest(object runtime.Object) schedule.Instant {
 		_, at := Occurrences(o)
 		last = max(last, at)
 	case *constraint:
-		// A time that cannot be read is zero.
-		began, _ := time.Parse(time.RFC3339, o.Status.AuditTimestamp)
-		last = max(last, schedule.At(began))
+		last = max(last, o.began())
 	case *report:
 		for i := range o.Results {
 			last = max(last, schedule.At(time.Unix(o.Results[i].Timestamp.Seconds, 0)))

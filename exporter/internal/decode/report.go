@@ -117,14 +117,15 @@ func (r *reportReader) add(s Sighting, result *reportResult) {
 		*checked = min(cmp.Or(*checked, at), at)
 		return
 	}
-	s.Source, s.Action, s.Severity = PolicyReport, violation.Audit, engineSeverity(result.Severity)
+	s.Source, s.Action = PolicyReport, violation.Audit
 	s.Message, s.First, s.At, s.Count = cmp.Or(result.Message, result.Description), at, at, 1
 	r.found = append(r.found, s)
 }
 
-// name fills in the engine, policy and rule, unless the producer is not read.
+// name fills in the engine, policy, rule and severity, unless the producer is not read.
 func (result *reportResult) name(s *Sighting, source string, trust *Trust) bool {
 	policy, namespaced := kyvernoPolicyName(result.Policy)
+	s.Severity = engineSeverity(result.Severity)
 	kind, own := strings.CutPrefix(source, "Kyverno")
 	switch {
 	case strings.EqualFold(source, violation.Kyverno):
@@ -145,5 +146,9 @@ func (result *reportResult) name(s *Sighting, source string, trust *Trust) bool 
 		return i >= 0
 	}
 	s.Engine, s.Policy, s.Rule = violation.Kyverno, policy, kyvernoRule(result.Rule)
+	if namespaced {
+		// The severity is copied from the policy, which is the tenant's own.
+		s.Severity = ""
+	}
 	return true
 }

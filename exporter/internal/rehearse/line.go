@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf16"
 
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
 	"github.com/violation-exporter/violation-exporter/sinks"
@@ -18,34 +19,36 @@ import (
 
 const maxMessage = 100
 
-// columns returns the cells of a notification's line, under the headings.
-func columns(n *violation.Notification, target string) []string {
-	to, policy, state := n.Receiver, n.Policy, string(n.Action)
-	if target != "" {
-		to += " (" + target + ")"
+// describe returns the namespace, workload, policy and action of a violation.
+func describe(id *violation.Identity, facts violation.Facts) []string {
+	policy, state := id.Policy, string(facts.Action)
+	if id.Rule != "" {
+		policy += "/" + id.Rule
 	}
-	if n.Rule != "" {
-		policy += "/" + n.Rule
-	}
-	if n.Stuck {
+	if facts.Stuck {
 		state += ", stuck"
-	} else if n.Blocked {
+	} else if facts.Blocked {
 		state += ", blocked"
 	}
-	var message string
-	if len(n.Messages) > 0 && n.Status == violation.Firing {
-		if message = strings.Join(strings.Fields(n.Messages[0]), " "); len([]rune(message)) > maxMessage {
-			message = string([]rune(message)[:maxMessage-1]) + "…"
-		}
-	}
-	cells := []string{n.Time.Format(time.TimeOnly), to, string(n.Reason), cmp.Or(n.Namespace, "-"), n.Workload.String(), policy, state, message}
-	for i, cell := range cells {
-		cells[i] = printable(cell)
-	}
-	return cells
+	return []string{printable(cmp.Or(id.Namespace, "-")), printable(id.Workload.String()), printable(policy), cmp.Or(state, "-")}
 }
 
-var headings = []string{"TIME", "RECEIVER", "TOLD", "NAMESPACE", "WORKLOAD", "POLICY", "ACTION", "MESSAGE"}
+// message is empty for an ending, since the text is then no longer true.
+func message(n *violation.Notification) string {
+	if len(n.Messages) == 0 || n.Status != violation.Firing {
+		return ""
+	}
+	return n.Messages[0]
+}
+
+// fit returns text as one printable line of at most width characters.
+func fit(text string, width int) string {
+	line := []rune(printable(strings.Join(strings.Fields(text), " ")))
+	if len(line) > width {
+		return strings.TrimRight(string(line[:width-1]), " ") + "…"
+	}
+	return string(line)
+}
 
 // printable spells out what a terminal would act on, since tenants write the text.
 func printable(text string) string {
@@ -70,14 +73,10 @@ type Printer struct {
 // Send implements sinks.Sink.
 func (p Printer) Send(_ context.Context, target string, batch []sinks.Message) []sinks.Result {
 	var lines bytes.Buffer
-	records := json.NewEncoder(&lines)
-	records.SetEscapeHTML(false)
 	for i := range batch {
 		if n := &batch[i].Notification; !p.JSON {
-			c := columns(n, target)
-			line := fmt.Sprintf("%s  %-24s  %-8s  %-16s  %-32s  %-32s  %-13s  %s", c[0], c[1], c[2], c[3], c[4], c[5], c[6], c[7])
-			lines.WriteString(strings.TrimRight(line, " ") + "\n")
-		} else if err := records.Encode(n); err != nil {
+			writeLine(&lines, n, target)
+		} else if err := writeRecord(&lines, n); err != nil {
 			return sinks.All(len(batch), &sinks.Error{Class: sinks.BadMessage, Err: err})
 		}
 	}
@@ -87,3 +86,34 @@ func (p Printer) Send(_ context.Context, target string, batch []sinks.Message) [
 
 // Close implements sinks.Sink.
 func (Printer) Close() error { return nil }
+
+func writeLine(out *bytes.Buffer, n *violation.Notification, target string) {
+	to := n.Receiver
+	if target != "" {
+		to += " (" + target + ")"
+	}
+	c := describe(&n.Identity, n.Facts)
+	line := fmt.Sprintf("%s  %-24s  %-8s  %-16s  %-32s  %-32s  %-13s  %s",
+		n.Time.Format(time.TimeOnly), printable(to), n.Reason, c[0], c[1], c[2], c[3], fit(message(n), maxMessage))
+	out.WriteString(strings.TrimRight(line, " ") + "\n")
+}
+
+// writeRecord also escapes the controls that JSON allows raw, and a terminal obeys.
+func writeRecord(out *bytes.Buffer, n *violation.Notification) error {
+	var record strings.Builder
+	encoder := json.NewEncoder(&record)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(n); err != nil {
+		return err
+	}
+	for _, r := range record.String() {
+		if r == '\n' || unicode.IsGraphic(r) {
+			out.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.Encode([]rune{r}) {
+			fmt.Fprintf(out, `\u%04x`, unit)
+		}
+	}
+	return nil
+}

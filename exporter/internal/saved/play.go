@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"log/slog"
 	"maps"
 	"math"
@@ -38,7 +37,7 @@ type player struct {
 
 // Play runs the input through a new pipeline, and returns that, stopped at the
 // end. Objects that were saved as they stood are the cluster at the start, and
-// watch events follow in order. Only the kinds in the input count as listed, so
+// watch events follow in order of time. Only the kinds in the input count as listed, so
 // that a file of Events alone does not say that every Pod is gone.
 func (in *Input) Play(cfg *config.Config, m *metrics.Metrics, log *slog.Logger, tell Tell) (*pipeline.Pipeline, error) {
 	p := &player{config: cfg, tell: tell, feeds: map[string]*pipeline.Feed{}}
@@ -51,19 +50,9 @@ func (in *Input) Play(cfg *config.Config, m *metrics.Metrics, log *slog.Logger, 
 			p.receivers = append(p.receivers, receiver(spec.Name))
 		}
 	})
-	var standing, changes []record
-	for _, r := range in.records {
-		if r.change == "" {
-			standing = append(standing, r)
-		} else {
-			changes = append(changes, r)
-		}
-	}
-	if p.now = latest(standing); p.now == 0 && len(changes) > 0 {
-		p.now = latest(changes[:1])
-	}
+	standing, changes, start := in.order()
 	// Files with no time in them at all still need a clock.
-	p.now = max(p.now, schedule.At(time.Unix(1, 0)))
+	p.now = max(start, schedule.At(time.Unix(1, 0)))
 
 	for _, kind := range slices.SortedFunc(maps.Values(in.kinds), func(a, b decode.Kind) int {
 		return cmp.Or(cmp.Compare(a.Role, b.Role), cmp.Compare(a.Resource, b.Resource))
@@ -82,9 +71,9 @@ func (in *Input) Play(cfg *config.Config, m *metrics.Metrics, log *slog.Logger, 
 		feed.EndList()
 	}
 	p.Start()
-	for i, r := range changes {
-		p.runUntil(latest(changes[i : i+1]))
-		p.apply(r)
+	for _, c := range changes {
+		p.runUntil(c.at)
+		p.apply(c.record)
 	}
 	p.runOut()
 	return p.Pipeline, nil
@@ -94,7 +83,9 @@ func (p *player) apply(r record) {
 	feed := p.feeds[r.kind.Resource]
 	switch object, err := r.decode(); {
 	case err != nil:
-		feed.Unreadable(object, fmt.Errorf("%s: %w", r.place, err))
+		feed.Unreadable(object, r.errorf("%w", err))
+	case decode.Meta(object).Name == "":
+		feed.Unreadable(object, r.errorf("it has no metadata.name"))
 	case r.change == "DELETED":
 		feed.Delete(object)
 	default:
@@ -132,20 +123,6 @@ func (p *player) runUntil(end schedule.Instant) {
 		}
 		p.now = max(p.now, next)
 	}
-}
-
-// latest returns the last time that the records give, or zero.
-func latest(records []record) schedule.Instant {
-	var last schedule.Instant
-	for _, r := range records {
-		if !r.time.IsZero() {
-			last = max(last, schedule.At(r.time))
-		} else if object, err := r.decode(); err == nil {
-			last = max(last, decode.Latest(object))
-		}
-	}
-	// A time that is out of range would leave no room for the waits that follow it.
-	return min(last, schedule.At(time.Date(2200, time.January, 1, 0, 0, 0, 0, time.UTC)))
 }
 
 func (r record) decode() (runtime.Object, error) {

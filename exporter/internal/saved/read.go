@@ -3,10 +3,8 @@
 package saved
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -14,8 +12,6 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-	yamlutil "k8s.io/apimachinery/pkg/util/yaml"
-	"sigs.k8s.io/yaml"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
 )
@@ -26,9 +22,11 @@ type Input struct {
 	Ignored int
 	records []record
 	kinds   map[string]decode.Kind
+	files   int
 }
 
 type record struct {
+	place
 	kind decode.Kind
 	// change is ADDED, MODIFIED or DELETED, and empty for an object that was saved as it stood.
 	change string
@@ -37,150 +35,137 @@ type record struct {
 	object json.RawMessage
 	// newerEvent says that object is an events.k8s.io Event.
 	newerEvent bool
-	// place is the file and the line or document.
-	place string
+}
+
+// place is where a value begins.
+type place struct {
+	name string
+	// file tells apart files of the same name.
+	file, line int
+}
+
+func (p place) errorf(format string, args ...any) error {
+	return fmt.Errorf("%s:%d: %w", p.name, p.line, fmt.Errorf(format, args...))
 }
 
 // envelope is an object, a list of them, or a watch event.
 type envelope struct {
 	APIVersion, Kind string
-	Items            []json.RawMessage
 	// An Event has a type too, and some kinds have fields by the other names.
-	Type, Time, Object json.RawMessage
+	Items, Type, Time, Object json.RawMessage
 }
 
 // Read adds a file of JSON values or YAML documents, in UTF-8 or, with a
-// byte-order mark, UTF-16. Errors name the file and the line or document.
+// byte-order mark, UTF-16. Errors name the file and the line.
 func (in *Input) Read(name string, file io.Reader) error {
 	data, err := io.ReadAll(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
+	in.files++
+	start := place{name: name, file: in.files, line: 1}
+	// Joining files leaves their marks in the middle.
+	data = bytes.ReplaceAll(data, []byte("\n\uFEFF"), []byte("\n"))
 	switch text := bytes.TrimSpace(data); {
 	case len(text) == 0:
 		return fmt.Errorf("%s: the file is empty", name)
+	case bytes.IndexByte(text[:min(len(text), 512)], 0) >= 0:
+		return fmt.Errorf("%s: not text; unpack it if it is compressed, or save it as UTF-8", name)
 	case text[0] == '{' || text[0] == '[':
-		return in.readJSON(name, data)
+		return in.readJSON(start, data)
 	default:
-		return in.readYAML(name, data)
-	}
-}
-
-func (in *Input) readJSON(name string, data []byte) error {
-	line, counted := 1, 0
-	place := func(offset int) string {
-		line, counted = line+bytes.Count(data[counted:offset], []byte("\n")), offset
-		return fmt.Sprintf("%s:%d", name, line)
-	}
-	for values := json.NewDecoder(bytes.NewReader(data)); ; {
-		start := len(data) - len(bytes.TrimLeft(data[values.InputOffset():], " \t\r\n"))
-		var value json.RawMessage
-		err := values.Decode(&value)
-		switch syntax, malformed := errors.AsType[*json.SyntaxError](err); {
-		case errors.Is(err, io.EOF):
-			return nil
-		case errors.Is(err, io.ErrUnexpectedEOF):
-			return fmt.Errorf("%s: the file ends in the middle of the JSON value that begins here", place(start))
-		case malformed:
-			// A stream's offsets leave out the space between values, so find the fault again.
-			if again, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data[start:], &value)); ok {
-				syntax = again
-			}
-			return fmt.Errorf("%s: not JSON: %w", place(min(start+max(int(syntax.Offset)-1, 0), len(data))), syntax)
-		case err != nil:
-			return fmt.Errorf("%s: %w", place(start), err)
-		}
-		if err := in.add(value, record{place: place(start)}, envelope{}, 0); err != nil {
-			return err
-		}
-	}
-}
-
-func (in *Input) readYAML(name string, data []byte) error {
-	documents := yamlutil.NewYAMLReader(bufio.NewReader(bytes.NewReader(data)))
-	for n := 1; ; n++ {
-		place := fmt.Sprintf("%s: document %d", name, n)
-		document, err := documents.Read()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err == nil {
-			document, err = yaml.YAMLToJSON(document)
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", place, err)
-		}
-		if string(document) == "null" {
-			continue
-		}
-		if err := in.add(document, record{place: place}, envelope{}, 0); err != nil {
-			return err
-		}
+		return in.readYAML(start, data)
 	}
 }
 
 // maxNesting allows a watch event in an array in a list.
 const maxNesting = 4
 
-// add takes one value. The items of a list, as the API returns it, have only the list's kind.
-func (in *Input) add(value json.RawMessage, r record, list envelope, depth int) error {
+// value is one JSON value of a file.
+type value struct {
+	json.RawMessage
+	// itemLines, if the file is not JSON, has the lines on which a list's items begin.
+	itemLines []int
+	// list is what holds the value. As the API returns a list, its items have no kind of their own.
+	list  *envelope
+	depth int
+}
+
+func (in *Input) add(v value, r record) error {
 	var e envelope
 	var err error
-	if bytes.HasPrefix(value, []byte("[")) {
-		e.Kind, err = "List", json.Unmarshal(value, &e.Items)
+	if bytes.HasPrefix(v.RawMessage, []byte("[")) {
+		e.Kind, e.Items = "List", v.RawMessage
 	} else {
-		err = json.Unmarshal(value, &e)
+		err = json.Unmarshal(v.RawMessage, &e)
 	}
-	if e.Kind == "" && e.Object == nil {
-		e.APIVersion, e.Kind = list.APIVersion, strings.TrimSuffix(list.Kind, "List")
+	if e.Kind == "" && e.Object == nil && v.list != nil {
+		e.APIVersion, e.Kind = v.list.APIVersion, strings.TrimSuffix(v.list.Kind, "List")
 	}
+	e.APIVersion, e.Kind = strings.TrimSpace(e.APIVersion), strings.TrimSpace(e.Kind)
 	switch {
-	case depth > maxNesting || e.Kind == "" && e.Object == nil || err != nil && (e.Kind == "" || e.APIVersion == ""):
-		return fmt.Errorf("%s: not a Kubernetes object, a list or a watch event; save one with kubectl get -o json or -o yaml", r.place)
-	case e.Kind == "":
-		return in.addChange(e, r, depth)
-	case strings.HasSuffix(e.Kind, "List") && (e.Items != nil || e.Kind == "List"):
-		place := r.place
-		for i, item := range e.Items {
-			r.place = fmt.Sprintf("%s: item %d", place, i+1)
-			if err := in.add(item, r, e, depth+1); err != nil {
-				return err
-			}
-		}
-		return nil
+	case err != nil || v.depth > maxNesting || e.Kind == "" && e.Object == nil:
+		return r.errorf("not a Kubernetes object, a list or a watch event; save one with kubectl get -o json or -o yaml")
+	case e.Kind == "" || e.Kind == "WatchEvent":
+		return in.addChange(v, &e, r)
+	case strings.EqualFold(e.Kind, "List") || strings.HasSuffix(e.Kind, "List") && e.Items != nil:
+		return in.addItems(v, &e, r)
+	case e.APIVersion == "":
+		return r.errorf("this %.40q has no apiVersion", e.Kind)
 	}
 	kind, watched := in.kind(e.APIVersion, e.Kind)
 	if !watched {
 		in.Ignored++
 		return nil
 	}
-	r.kind, r.object, r.newerEvent = kind, value, strings.HasPrefix(e.APIVersion, eventsGroup+"/")
+	r.kind, r.object, r.newerEvent = kind, v.RawMessage, strings.HasPrefix(strings.ToLower(e.APIVersion), eventsGroup+"/")
 	in.records = append(in.records, r)
 	return nil
 }
 
-func (in *Input) addChange(e envelope, r record, depth int) error {
-	if err := json.Unmarshal(e.Type, &r.change); err != nil {
-		return fmt.Errorf(`%s: a watch event needs a "type"`, r.place)
+func (in *Input) addItems(v value, list *envelope, r record) error {
+	var items []json.RawMessage
+	if list.Items != nil && json.Unmarshal(list.Items, &items) != nil {
+		return r.errorf(`the "items" of a list must be an array`)
 	}
-	if e.Time != nil {
-		if err := json.Unmarshal(e.Time, &r.time); err != nil {
-			return fmt.Errorf(`%s: "time" must be like 2026-01-02T03:04:05Z, not %.40s`, r.place, e.Time)
+	// Each item is a copy of a stretch of the list, and they come in order.
+	counted := 0
+	searched := max(bytes.Index(v.RawMessage, list.Items), 0)
+	for i, item := range items {
+		start := searched + bytes.Index(v.RawMessage[searched:], item)
+		r.line += bytes.Count(v.RawMessage[counted:start], []byte("\n"))
+		counted, searched = start, start+len(item)
+		if len(v.itemLines) == len(items) {
+			r.line = v.itemLines[i]
 		}
+		if err := in.add(value{RawMessage: item, list: list, depth: v.depth + 1}, r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (in *Input) addChange(v value, e *envelope, r record) error {
+	if err := json.Unmarshal(e.Type, &r.change); err != nil {
+		return r.errorf(`a watch event needs a "type"`)
+	}
+	if e.Time != nil && json.Unmarshal(e.Time, &r.time) != nil {
+		return r.errorf(`"time" must be like 2026-01-02T03:04:05Z, not %.40q`, bytes.Trim(e.Time, `"`))
 	}
 	switch r.change = strings.ToUpper(strings.TrimSpace(r.change)); r.change {
 	case "ADDED", "MODIFIED", "DELETED":
-		return in.add(e.Object, r, envelope{}, depth+1)
+		return in.add(value{RawMessage: e.Object, depth: v.depth + 1}, r)
 	case "BOOKMARK", "ERROR":
 		return nil
 	default:
-		return fmt.Errorf(`%s: "type" must be ADDED, MODIFIED or DELETED, not %.40q`, r.place, r.change)
+		return r.errorf(`"type" must be ADDED, MODIFIED or DELETED, not %.40q`, r.change)
 	}
 }
 
 const eventsGroup = "events.k8s.io"
 
 func (in *Input) kind(apiVersion, name string) (decode.Kind, bool) {
-	group, _, grouped := strings.Cut(apiVersion, "/")
+	group, _, grouped := strings.Cut(strings.ToLower(apiVersion), "/")
 	if !grouped || group == eventsGroup {
 		group = ""
 	}
