@@ -169,7 +169,7 @@ func TestSecretsStayOutOfLogsMetricsAndPages(t *testing.T) {
     redact: {key: hunter2-hunter2-hunter2}
     slack: {token_file: %q, channel: '#shop', api_url: %q, group_wait: 0}
 `, proc.WriteFile(t, "token", slackfake.Token+"\n"), slack.APIURL())
-	d := s.run(config, "--log-level", "debug", "--state-namespace", "shop")
+	d := s.run(config, "--log-level", "debug")
 
 	s.refuse("shop", "api")
 	awaitSlack(t, d, slack, "shop", "Deployment/api")

@@ -81,6 +81,8 @@ func (s scene) namespace(name string, metadata ...string) {
 	s.t.Cleanup(func() {
 		ctx, core := context.Background(), s.Client.CoreV1()
 		s.must(core.Events(name).DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))
+		s.must(core.ConfigMaps(name).DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))
+		s.must(s.Client.CoordinationV1().Leases(name).DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))
 		if _, err := core.Namespaces().Get(ctx, name, metav1.GetOptions{}); err == nil {
 			s.Delete(afterwards{s.t}, object)
 		}

@@ -57,6 +57,7 @@ func TestRedactionIsPerReceiverAndFailsClosed(t *testing.T) {
 	l := s.listen(preamble + fmt.Sprintf(`
 route: {receiver: inside, routes: [{receiver: outside, continue: true}, {receiver: inside}]}
 receivers: [{name: inside, stdout: {}}, {name: outside, stdout: {}, redact: {key_file: %q}}]`, key))
+	l.AwaitLog(t, `cannot deliver until its file can be read" receiver=outside`)
 	s.refuseSensitive("api")
 	l.AwaitLog(t, `msg="delivery failed" receiver=outside`)
 	contains(t, "inside", l.hears("inside new shop/api")[0].Messages[0], image, user)

@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/violation-exporter/violation-exporter/test/internal/amtest"
 	"github.com/violation-exporter/violation-exporter/test/internal/daemon"
 )
 
@@ -199,4 +200,36 @@ func TestMuteThatIsLiftedTellsWhatIsStillTrue(t *testing.T) {
 	reload(t, l.Daemon, toStdout)
 	s.refuse("shop", "sentinel")
 	l.hears("log new shop/api", "log new shop/sentinel")
+}
+
+func TestReloadThatMovesADestinationTellsTheNewOne(t *testing.T) {
+	s := borrow(t)
+	s.namespace("shop")
+	s.refuse("shop", "api")
+	all, otherAM := startEverySink(t), amtest.Start(t)
+	otherTopic := all.kafka.Topic(t, "moved", 1)
+	all.slack.AddChannel("moved")
+	d := s.run(all.config(""))
+	all.await(d, "nginx")
+
+	reload(t, d, strings.NewReplacer(all.am.URL, otherAM.URL, all.topic, otherTopic, "#all", "#moved").Replace(all.config("")))
+	awaitTopic(t, d, all.kafka, otherTopic, "kafka new shop/api")
+	awaitTopic(t, d, all.kafka, all.topic, "kafka new shop/api", "kafka rerouted shop/api")
+	awaitSlack(t, d, all.slack, "moved", "Deployment/api")
+	awaitAlerts(t, d, otherAM, "shop/api")
+}
+
+func TestReloadThatRenamesTheClusterLeavesOneAlert(t *testing.T) {
+	s := borrow(t)
+	s.namespace("shop")
+	s.refuse("shop", "api")
+	all := startEverySink(t)
+	d := s.run(all.config(""))
+	all.await(d, "prod-eu")
+
+	reload(t, d, strings.Replace(all.config(""), "prod-eu", "prod-us", 1))
+	all.await(d, "prod-us")
+	awaitAlerts(t, d, all.am, "shop/api")
+	s.deleteNamespace("shop")
+	awaitAlerts(t, d, all.am)
 }
