@@ -3,6 +3,7 @@ package exporter
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"os"
@@ -41,10 +42,12 @@ type ReplayOptions struct {
 func Replay(ctx context.Context, o ReplayOptions) error {
 	cfg := rehearse.Config(o.Config, o.Log)
 	account := rehearse.NewAccount(cfg, o.Stdout, o.JSON)
-	p, err := play(cfg, o.Stdin, o.Log, o.Files, account.Tell)
+	m := metrics.New(prometheus.NewRegistry())
+	p, err := play(cfg, m, o.Stdin, o.Log, o.Files, account.Tell)
 	if err != nil {
 		return err
 	}
+	account.Unreadable, account.Untrusted = total(m.Unreadable), total(m.Untrusted)
 	if err := account.Close(p.Violations()); err != nil || o.UIAddress == "" {
 		return err
 	}
@@ -60,7 +63,8 @@ func Replay(ctx context.Context, o ReplayOptions) error {
 // Subjects returns what matchers see of each violation that is open at the end
 // of saved objects, in no order. The file name "-" stands for stdin.
 func Subjects(cfg *config.Config, stdin io.Reader, log *slog.Logger, files []string) ([]routes.Subject, error) {
-	p, err := play(rehearse.Config(cfg, slog.New(slog.DiscardHandler)), stdin, log, files, func(_, _ string, batch []sinks.Message) []sinks.Result {
+	cfg = rehearse.Config(cfg, slog.New(slog.DiscardHandler))
+	p, err := play(cfg, metrics.New(prometheus.NewRegistry()), stdin, log, files, func(_, _ string, batch []sinks.Message) []sinks.Result {
 		return sinks.All(len(batch), nil)
 	})
 	if err != nil {
@@ -69,7 +73,7 @@ func Subjects(cfg *config.Config, stdin io.Reader, log *slog.Logger, files []str
 	return p.Subjects(), nil
 }
 
-func play(cfg *config.Config, stdin io.Reader, log *slog.Logger, files []string, tell saved.Tell) (*pipeline.Pipeline, error) {
+func play(cfg *config.Config, m *metrics.Metrics, stdin io.Reader, log *slog.Logger, files []string, tell saved.Tell) (*pipeline.Pipeline, error) {
 	var input saved.Input
 	for _, name := range files {
 		if err := read(&input, name, stdin); err != nil {
@@ -78,13 +82,33 @@ func play(cfg *config.Config, stdin io.Reader, log *slog.Logger, files []string,
 	}
 	if input.Empty() {
 		log.Warn("the input has no Event, workload, policy or report", "other_objects", input.Ignored)
+	} else if !input.HasObjects() {
+		log.Warn("the input has no Pod, controller or Namespace, so each object stands alone, and routes see no labels; save those too")
 	}
-	return input.Play(cfg, metrics.New(prometheus.NewRegistry()), log, tell)
+	return input.Play(cfg, m, log, tell)
+}
+
+// total sums a counter over its labels.
+func total(counter *prometheus.CounterVec) int {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(counter)
+	// Gathering fails only for collectors that disagree, and there is one.
+	families, _ := registry.Gather()
+	var sum float64
+	for _, family := range families {
+		for _, series := range family.GetMetric() {
+			sum += series.GetCounter().GetValue()
+		}
+	}
+	return int(sum)
 }
 
 func read(input *saved.Input, name string, stdin io.Reader) error {
 	if name == "-" {
 		return input.Read("stdin", stdin)
+	}
+	if info, err := os.Stat(name); err == nil && info.IsDir() {
+		return fmt.Errorf("%s: is a folder; name the files in it", name)
 	}
 	file, err := os.Open(name)
 	if err != nil {

@@ -21,7 +21,8 @@ A file can hold what kubectl get prints with -o json or -o yaml: objects, lists
 or watch events. - is standard input. Save Pods, their controllers and
 Namespaces along with the Events, or violations cannot be traced to workloads.`,
 		Example: `  kubectl get events,ns,pods,rs,deploy,sts,ds,jobs,cronjobs -A -o json > cluster.json
-  violation-exporter replay --config config.yaml cluster.json
+  kubectl get constraints -o json > constraints.json
+  violation-exporter replay --config config.yaml cluster.json constraints.json
   violation-exporter replay --serve cluster.json`,
 	}
 	var o exporter.ReplayOptions

@@ -66,14 +66,22 @@ func (a *Attributor) traceToConstraint(s *decode.Sighting) {
 	}
 }
 
-// traceToKyverno renames a refusal by an admission policy that Kyverno generated
-// from a ValidatingPolicy: vpol-NAME, bound as vpol-NAME-binding.
+// traceToKyverno renames a refusal by an admission policy that Kyverno generated:
+// vpol-NAME from a ValidatingPolicy, or cpol-NAME from a ClusterPolicy of one rule.
 func (a *Attributor) traceToKyverno(s *decode.Sighting) {
-	name, ok := strings.CutPrefix(s.Policy, "vpol-")
-	if !ok || s.Binding != s.Policy+"-binding" {
+	var p *cluster.Policy
+	switch family, name, _ := strings.Cut(s.Policy, "-"); {
+	case s.Binding != s.Policy+"-binding":
+	case family == "vpol":
+		p = a.cache.Policy(violation.Kyverno, "ValidatingPolicy", name, "")
+	case family == "cpol":
+		p = a.cache.Policy(violation.Kyverno, "ClusterPolicy", name, "")
+	}
+	if p == nil || len(p.Rules) > 1 {
 		return
 	}
-	if p := a.cache.Policy(violation.Kyverno, "ValidatingPolicy", name, ""); p != nil {
-		s.Engine, s.PolicyKind, s.Policy = p.Engine, p.Kind, p.Name
+	s.Engine, s.PolicyKind, s.Policy = p.Engine, p.Kind, p.Name
+	if len(p.Rules) == 1 {
+		s.Rule = p.Rules[0]
 	}
 }

@@ -130,6 +130,7 @@ func (k *kyvernoPolicy) policy(kind string, now schedule.Instant) (*cluster.Poli
 	// With no validationActions, the CEL kinds deny.
 	p.Denies = len(k.Spec.ValidationActions) == 0 || slices.ContainsFunc(k.Spec.ValidationActions, enforces)
 	for _, rule := range k.Spec.Rules {
+		p.Rules = append(p.Rules, rule.Name)
 		actions := []string{cmp.Or(rule.Validate.FailureAction, k.Spec.ValidationFailureAction)}
 		for _, override := range slices.Concat(k.Spec.ValidationFailureActionOverrides, rule.Validate.FailureActionOverrides) {
 			actions = append(actions, override.Action)

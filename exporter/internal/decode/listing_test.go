@@ -3,6 +3,8 @@ package decode
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -206,8 +208,8 @@ func TestWhichKyvernoRulesCanDeny(t *testing.T) {
 		`{}`:                                                                                             true,
 	} {
 		kind, object := load(t, "kyverno.io", "ClusterPolicy", "spec: "+spec)
-		if p, _ := Policy(kind, object, noon); p.CanDeny("r") != want {
-			t.Errorf("%s: can deny is not %t", spec, want)
+		if p, _ := Policy(kind, object, noon); p.CanDeny("r") != want || slices.Contains(p.Rules, "r") != strings.Contains(spec, "rules") {
+			t.Errorf("%s: of %q, %q only audit; want can deny %t", spec, p.Rules, p.AuditRules, want)
 		}
 	}
 }

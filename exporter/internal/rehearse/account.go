@@ -17,6 +17,9 @@ import (
 
 // Account collects all that a replay tells, and prints it in order of time.
 type Account struct {
+	// Unreadable and Untrusted count the objects that were left out.
+	Unreadable, Untrusted int
+
 	out  io.Writer
 	json bool
 	// width is the terminal's, or zero.

@@ -54,7 +54,8 @@ func fit(text string, width int) string {
 func printable(text string) string {
 	var out strings.Builder
 	for _, r := range text {
-		if unicode.IsGraphic(r) {
+		// The two joiners shape emoji and some scripts.
+		if unicode.IsGraphic(r) || r == '\u200c' || r == '\u200d' {
 			out.WriteRune(r)
 		} else {
 			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))

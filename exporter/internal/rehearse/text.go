@@ -115,6 +115,12 @@ func (a *Account) table(page *bytes.Buffer, rows [][]string) {
 }
 
 func (a *Account) summary(page *bytes.Buffer, violations []status.Row) {
+	if a.Unreadable > 0 {
+		fmt.Fprintf(page, "%s could not be read, so this may be incomplete; the log says why.\n", plural(a.Unreadable, "object"))
+	}
+	if a.Untrusted > 0 {
+		fmt.Fprintf(page, "%s left out for speaking for another namespace; the log says which.\n", plural(a.Untrusted, "object"))
+	}
 	if len(violations) == 0 && len(a.told) == 0 {
 		page.WriteString("No violations. Nothing was sent.\n")
 		return

@@ -2,6 +2,7 @@ package saved
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"time"
 
@@ -31,6 +32,8 @@ func (in *Input) order() (standing []record, changes []change, start schedule.In
 		// by its own time. Everything else keeps its place in its file.
 		if r.change != "ADDED" || !r.time.IsZero() || at == 0 {
 			at = reached[r.file]
+		} else if created, ok := r.asCreated(); ok {
+			changes = append(changes, created)
 		}
 		changes = append(changes, change{r, at})
 	}
@@ -39,6 +42,22 @@ func (in *Input) order() (standing []record, changes []change, start schedule.In
 		start = changes[first].at
 	}
 	return standing, changes, start
+}
+
+// asCreated returns a policy without its status, at its creation. A Constraint's
+// own time is its last audit's, and the Events before that need it too.
+func (r record) asCreated() (change, bool) {
+	if r.kind.Role != decode.Policies {
+		return change{}, false
+	}
+	var fields map[string]json.RawMessage
+	policy, err := r.decode()
+	if err != nil || json.Unmarshal(r.object, &fields) != nil {
+		return change{}, false
+	}
+	delete(fields, "status")
+	r.object, err = json.Marshal(fields)
+	return change{r, min(schedule.At(decode.Meta(policy).CreationTimestamp.Time), r.when())}, err == nil
 }
 
 // when returns the time that the file gives, or else the object's own, or zero.

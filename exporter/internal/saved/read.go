@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -64,8 +65,7 @@ func (in *Input) Read(name string, file io.Reader) error {
 	}
 	in.files++
 	start := place{name: name, file: in.files, line: 1}
-	// Joining files leaves their marks in the middle.
-	data = bytes.ReplaceAll(data, []byte("\n\uFEFF"), []byte("\n"))
+	data = tidy(data)
 	switch text := bytes.TrimSpace(data); {
 	case len(text) == 0:
 		return fmt.Errorf("%s: the file is empty", name)
@@ -192,3 +192,8 @@ func (in *Input) kind(apiVersion, name string) (decode.Kind, bool) {
 
 // Empty reports whether the input has no object of a kind that is watched.
 func (in *Input) Empty() bool { return len(in.records) == 0 }
+
+// HasObjects reports whether the input has any Pod, controller or Namespace.
+func (in *Input) HasObjects() bool {
+	return slices.ContainsFunc(in.records, func(r record) bool { return r.kind.Role == decode.Objects })
+}

@@ -12,6 +12,23 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
+// tidy removes what joining and pasting leave in a file: byte-order marks,
+// comments and Markdown fences. Each line keeps its number.
+func tidy(data []byte) []byte {
+	if !bytes.Contains(data, []byte("\n")) {
+		data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
+	}
+	kept := data[:0]
+	for line := range bytes.Lines(data) {
+		line = bytes.TrimPrefix(line, []byte("\uFEFF"))
+		if bytes.HasPrefix(line, []byte("#")) || bytes.HasPrefix(line, []byte("//")) || bytes.HasPrefix(line, []byte("```")) {
+			line = []byte("\n")
+		}
+		kept = append(kept, line...)
+	}
+	return kept
+}
+
 func (in *Input) readJSON(at place, data []byte) error {
 	counted := 0
 	moveTo := func(offset int) place {
