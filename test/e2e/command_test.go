@@ -103,7 +103,7 @@ func TestBadInvocationsSayWhatIsWrong(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer taken.Close()
-	typo := proc.WriteFile(t, "typo.yaml", "route: {reciever: a}\nreceivers: [{name: a, stdout: {}, colour: red}]\n")
+	typo := proc.WriteFile(t, "typo.yaml", "route: {receivr: a}\nreceivers: [{name: a, stdout: {}, colour: red}]\n")
 	missing := filepath.Join(t.TempDir(), "missing")
 	for _, c := range []struct{ variable, args, says string }{
 		{"", "rnu", "Did you mean this?\n\trun"},
@@ -113,7 +113,7 @@ func TestBadInvocationsSayWhatIsWrong(t *testing.T) {
 		{"", "run --confg x", "unknown flag: --confg; see violation-exporter run --help"},
 		{"", "run --config", "flag needs an argument: --config"},
 		{"", "run --config " + missing, "--config: open " + missing + ": no such file"},
-		{"", "run --config " + typo, `typo.yaml:1:9: unknown key "reciever"; did you mean "receiver"?` + "\n" + typo + `:2:35: unknown key "colour"`},
+		{"", "run --config " + typo, `typo.yaml:1:9: unknown key "receivr"; did you mean "receiver"?` + "\n" + typo + `:2:35: unknown key "colour"`},
 		{"LOG_FORMAT=json", "run --config " + typo, `"level":"ERROR","msg":"cannot run","error":"` + typo + ":1:9"},
 		{"KUBECONFIG=", "run", "found no cluster: give --kubeconfig"},
 		{"", "run --kubeconfig " + missing, "kubeconfig: stat " + missing},

@@ -83,7 +83,7 @@ func TestBadConfigLeavesTheLastGoodOne(t *testing.T) {
 		spoil func()
 		says  string
 	}{
-		{func() { l.SetConfig(t, strings.Replace(routeTo("b"), "{receiver:", "{reciever:", 1)) }, "config.yaml:3:9"},
+		{func() { l.SetConfig(t, strings.Replace(routeTo("b"), "{receiver:", "{receivr:", 1)) }, "config.yaml:3:9"},
 		{func() { l.SetConfig(t, "") }, "empty"},
 		{func() { s.must(os.Remove(l.ConfigFile)) }, "no such file"},
 	} {
@@ -209,17 +209,19 @@ func TestReloadThatMovesADestinationTellsTheNewOne(t *testing.T) {
 	all, otherAM := startEverySink(t), amtest.Start(t)
 	otherTopic := all.kafka.Topic(t, "moved", 1)
 	all.slack.AddChannel("moved")
-	d := s.run(all.config(""))
+	// An Alertmanager that is new to a receiver gets its alerts with the next refresh.
+	config := strings.Replace(all.config(""), "urls:", "refresh_interval: 1s, urls:", 1)
+	d := s.run(config)
 	all.await(d, "nginx")
 
-	reload(t, d, strings.NewReplacer(all.am.URL, otherAM.URL, all.topic, otherTopic, "#all", "#moved").Replace(all.config("")))
+	reload(t, d, strings.NewReplacer(all.am.URL, otherAM.URL, all.topic, otherTopic, "#all", "#moved").Replace(config))
 	awaitTopic(t, d, all.kafka, otherTopic, "kafka new shop/api")
 	awaitTopic(t, d, all.kafka, all.topic, "kafka new shop/api", "kafka rerouted shop/api")
 	awaitSlack(t, d, all.slack, "moved", "Deployment/api")
 	awaitAlerts(t, d, otherAM, "shop/api")
 }
 
-func TestReloadThatRenamesTheClusterLeavesOneAlert(t *testing.T) {
+func TestOpenViolationKeepsItsClusterThroughARename(t *testing.T) {
 	s := borrow(t)
 	s.namespace("shop")
 	s.refuse("shop", "api")
@@ -228,8 +230,15 @@ func TestReloadThatRenamesTheClusterLeavesOneAlert(t *testing.T) {
 	all.await(d, "prod-eu")
 
 	reload(t, d, strings.Replace(all.config(""), "prod-eu", "prod-us", 1))
+	s.refuse("shop", "web")
 	all.await(d, "prod-us")
-	awaitAlerts(t, d, all.am, "shop/api")
+	awaitTopic(t, d, all.kafka, all.topic, "kafka new shop/api", "kafka new shop/web")
+	for _, alert := range awaitAlerts(t, d, all.am, "shop/api", "shop/web") {
+		if l := alert.Labels; l["cluster"] != map[string]string{"api": "prod-eu", "web": "prod-us"}[l["workload"]] {
+			t.Errorf("%v", l)
+		}
+	}
+	// Each ending finds the alert that it belongs to.
 	s.deleteNamespace("shop")
 	awaitAlerts(t, d, all.am)
 }

@@ -15,17 +15,23 @@ func TestHoldsRepeatsAndExpiryRunOnTheRealClock(t *testing.T) {
 	s := borrow(t)
 	s.namespace("shop")
 	d := s.run(`cluster: prod-eu
-lifecycle: {resolve_delay: 0, expire_denials_after: 4s}
+lifecycle: {resolve_delay: 0, expire_denials_after: 3s}
 route:
   receiver: plain
   routes:
     - {receiver: patient, for: 1s, send_resolved: false, continue: true}
     - {receiver: nagged, repeat_interval: 1s, continue: true}
-    - {receiver: never, min_count: 2, continue: true}
+    - {receiver: never, min_count: 100000, continue: true}
     - {receiver: plain}
 receivers: [{name: patient, stdout: {}}, {name: nagged, stdout: {}}, {name: never, stdout: {}}, {name: plain, stdout: {}}]`)
-	nextSecond()
-	s.refuse("shop", "api")
+	// The refusals go on until then, so that a slow machine does not expire them too soon.
+	d.Await(t, func() error {
+		s.refuse("shop", "api")
+		if lines := news(d.Records(t)); !slices.Contains(lines, "patient new shop/api") || !slices.Contains(lines, "nagged repeat shop/api") {
+			return errors.New("the hold has not ended, or nothing was repeated")
+		}
+		return nil
+	})
 	d.AwaitMetric(t, 2, "delivered_total", "reason", "expired")
 	d.Stop(t)
 	lines := news(d.Records(t))
