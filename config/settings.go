@@ -19,7 +19,7 @@ const (
 // checkSettings checks what refers to nothing else in the file.
 func (f *file) checkSettings(root *strict.Place) {
 	if f.Cluster == "" {
-		root.At("cluster").Warnf("cluster is not set, so notifications do not say which cluster they are about; setting it later changes every fingerprint")
+		root.At("cluster").Warnf("cluster is not set, so notifications do not say which cluster they are about; violations that are open when it is set stay without it")
 	}
 	checkName("cluster", f.Cluster, root.At("cluster"))
 

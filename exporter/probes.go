@@ -56,7 +56,7 @@ type running struct {
 
 func (r running) Overview() status.Overview {
 	o := r.Pipeline.Overview()
-	o.Version, o.Sources = r.d.Version, r.d.watcher.Sources()
+	o.Version, o.DryRun, o.Sources = r.d.Version, r.d.DryRun, r.d.watcher.Sources()
 	o.Mode, o.Leader = r.d.mode()
 	if err := r.d.configError.Load(); err != nil {
 		o.ConfigError = (*err).Error()

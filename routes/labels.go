@@ -77,6 +77,12 @@ func (parent labelSet) with(own map[string]Label) labelSet {
 	return set
 }
 
+// NamespaceValue returns what a team has set on its Namespace under key: the
+// annotation, or else the label.
+func (s *Subject) NamespaceValue(key string) string {
+	return cmp.Or(strings.TrimSpace(s.NamespaceAnnotations[key]), s.NamespaceLabels[key])
+}
+
 // LabelSources returns how the route gets each of its extra labels. The caller
 // must not change the map.
 func (r *Route) LabelSources() map[string]Label { return r.labels.all }
@@ -87,7 +93,7 @@ func (r *Route) Labels(s *Subject) map[string]string {
 	var own map[string]string
 	for _, name := range r.labels.lookups {
 		label := r.labels.all[name]
-		value := cmp.Or(strings.TrimSpace(s.NamespaceAnnotations[label.Key]), s.NamespaceLabels[label.Key])
+		value := s.NamespaceValue(label.Key)
 		if value == "" || !validLabelValue(value) || !label.Allow.MatchString(value) {
 			continue
 		}

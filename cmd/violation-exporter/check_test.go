@@ -69,7 +69,7 @@ func TestCheck(t *testing.T) {
 	})
 	const (
 		good    = "good.yaml is valid: 1 route, 1 receiver\n"
-		warning = "cluster is not set, so notifications do not say which cluster they are about; setting it later changes every fingerprint"
+		warning = "cluster is not set, so notifications do not say which cluster they are about; violations that are open when it is set stay without it"
 		doubt   = "doubt.yaml:1:1: warning: " + warning + "\ndoubt.yaml is valid: 1 route, 1 receiver\n"
 		typo    = `unknown receiver "chta"; did you mean "chat"?`
 		unit    = "for needs a unit: write 5s, 5m, 5h or 5d"

@@ -59,18 +59,17 @@ func (c *Cache) Children(namespace string, owner violation.Ref, uid Hash) iter.S
 	}
 }
 
-// Successor returns the newest ReplicaSet or Job of o's owner, if that is not o.
-func (c *Cache) Successor(o *Object) *Object {
-	if o.Owner.Kind == "" || o.Kind != ReplicaSet && o.Kind != Job {
-		return nil
-	}
-	var newest *Object
-	for sibling := range c.Children(o.Namespace, o.Owner.Ref, o.Owner.UID) {
-		if sibling.Kind == o.Kind && newer(sibling, o) && (newest == nil || newer(sibling, newest)) {
-			newest = sibling
+// Superseded reports whether o is a ReplicaSet whose owner has a newer one, or
+// the run of a CronJob that has a newer one.
+func (c *Cache) Superseded(o *Object) bool {
+	if o.Kind == ReplicaSet && o.Owner.Kind != "" || o.Kind == Job && o.Owner.Kind == CronJob {
+		for sibling := range c.Children(o.Namespace, o.Owner.Ref, o.Owner.UID) {
+			if sibling.Kind == o.Kind && newer(sibling, o) {
+				return true
+			}
 		}
 	}
-	return newest
+	return false
 }
 
 func newer(a, b *Object) bool {
@@ -91,13 +90,12 @@ func (c *Cache) Historic(o *Object) bool {
 		job := c.parent(o)
 		return job != nil && c.Historic(job)
 	case Job:
-		// Only a CronJob's Jobs are runs of one thing.
-		return o.Idle && o.Owner.Kind == CronJob && c.Successor(o) != nil
+		return o.Idle && c.Superseded(o)
 	case ReplicaSet:
 		for range c.Children(o.Namespace, o.Ref, o.UID) {
 			return false
 		}
-		return o.Idle && c.Successor(o) != nil
+		return o.Idle && c.Superseded(o)
 	default:
 		return false
 	}
@@ -118,7 +116,7 @@ func (c *Cache) descend(namespace string, ref violation.Ref, parent *Object, kin
 	}
 	for child := range c.Children(namespace, ref, uid) {
 		switch {
-		case child.Deleting || depth == 0 || c.Successor(child) != nil:
+		case child.Deleting || depth == 0 || c.Superseded(child):
 		case child.Kind == Pod && parent != nil && parent.Kind == StatefulSet &&
 			child.Revision != 0 && parent.Revision != 0 && child.Revision != parent.Revision:
 		case child.Kind == kind:

@@ -115,6 +115,12 @@ func (l *Ledger) Changed(c *track.Case, now schedule.Instant) {
 	l.observer.Touched(e)
 	if c.Open() {
 		l.route(e, now)
+	} else {
+		// A tombstone must not keep the routes of an old config in memory.
+		e.stops = nil
+		for _, a := range e.accounts {
+			a.route = nil
+		}
 	}
 	l.reconcile(e, now)
 }

@@ -15,6 +15,7 @@ type Receiver struct {
 	// Wake has a value when the receiver may have work sooner than Take last said.
 	Wake chan struct{}
 
+	ledger     *Ledger
 	name, sink string
 	previous   []string
 	traits     sinks.Traits
@@ -135,7 +136,7 @@ func (l *Ledger) Configure(cfg *config.Config) {
 			}
 		}
 		if r == nil {
-			r = &Receiver{Wake: make(chan struct{}, 1), sink: spec.Sink, lanes: map[string]*lane{}}
+			r = &Receiver{Wake: make(chan struct{}, 1), ledger: l, sink: spec.Sink, lanes: map[string]*lane{}}
 		}
 		r.configure(spec)
 		l.receivers[spec.Name] = r
@@ -158,8 +159,14 @@ func (r *Receiver) configure(spec config.Receiver) {
 	}
 }
 
-// Retry ends the receiver's backoffs, since new settings may have mended the fault.
+// Retry ends the receiver's waits. New settings may have mended a fault, or may
+// name a server that has yet to hear of what is firing.
 func (r *Receiver) Retry(now schedule.Instant) {
+	for _, e := range r.ledger.entries {
+		if a := e.account(r, r.traits.Target); a != nil && r.traits.Refresh > 0 {
+			a.notBefore = 0
+		}
+	}
 	for _, ln := range r.lanes {
 		ln.backoff, ln.failures, ln.limit = 0, 0, 0
 		ln.schedule(now)

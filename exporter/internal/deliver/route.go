@@ -3,7 +3,6 @@ package deliver
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
@@ -29,7 +28,7 @@ func (l *Ledger) Subject(c *track.Case) *routes.Subject {
 func (l *Ledger) route(e *Entry, now schedule.Instant) {
 	// What is ending may have lost its workload or namespace, and with them the
 	// labels that it was routed by. Its ending goes to whoever heard the beginning.
-	if e.Case.Reason != "" && len(e.accounts) > 0 {
+	if e.Case.Reason != "" {
 		l.keepRoutes(e)
 		return
 	}
@@ -79,7 +78,7 @@ type Fallback struct {
 func (l *Ledger) accountFor(e *Entry, r *Receiver, subject *routes.Subject, now schedule.Instant) *account {
 	target, fallback := r.traits.Target, Fallback{}
 	if from := r.traits.TargetFrom; from != nil {
-		target = cmp.Or(strings.TrimSpace(subject.NamespaceAnnotations[from.Key]), subject.NamespaceLabels[from.Key])
+		target = subject.NamespaceValue(from.Key)
 		fallback = Fallback{Namespace: e.Case.Namespace, Receiver: r.name, Key: from.Key, Value: target, Used: from.Fallback}
 		// A fallback holds for the episode, or the team would hear of it in two places.
 		if a := e.account(r, from.Fallback); a != nil && a.insteadOf != "" && a.insteadOf == target {

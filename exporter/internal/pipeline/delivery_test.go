@@ -282,3 +282,11 @@ func TestReceiptAndPeersOutliveARestart(t *testing.T) {
 		t.Errorf("the ending has receipt %q and peers %v", m.Receipt, m.Peers)
 	}
 }
+
+func TestDroppedViolationIsNotToldWhenItsLabelsGoWithIt(t *testing.T) {
+	w := newWorld(t, routeWith(`routes: [{matchers: ['namespace.labels.team="a"'], drop: true}]`))
+	w.put(w.refusal("Pod", "x"))
+	w.delete(w.namespace("shop"))
+	w.expect(settled)
+	equal(t, "ended", w.metric("ended_total", "deleted"), 1)
+}

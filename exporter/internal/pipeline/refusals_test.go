@@ -288,3 +288,16 @@ func TestKindThatCannotBeReadProvesNothing(t *testing.T) {
 	w.expect(settled, "new Pod/unseen warn")
 	equal(t, "namespace", w.last().Namespace, decode.Meta(unseen.Object).Namespace)
 }
+
+func TestLastTryOfAReplacedReplicaSetDoesNotHoldUpTheFix(t *testing.T) {
+	restarting(t, func(w *world, pause func()) {
+		_, _, bad, event := w.stuckRollout()
+		deployment := w.deployment("api", "v3", 1)
+		good := w.replicaSet(deployment, 3, 1)
+		w.put(deployment, good, w.pod(good.name()+"-aaaaa", good))
+		w.put(w.again(event, 1), w.gatekeeper("FailedAdmission", "Pod", bad.name()+"-ccccc", controller))
+		w.put(w.replicaSet(deployment, 2, 0))
+		pause()
+		w.expect(settled, "fixed Deployment/api")
+	})
+}

@@ -110,6 +110,8 @@ type Overview struct {
 	Cluster string `json:"cluster"`
 	// Mode is leading, starting (leading, but not yet in sync), standby or replay.
 	Mode string `json:"mode"`
+	// DryRun says that notifications are printed, and no receiver is contacted.
+	DryRun bool `json:"dry_run,omitempty"`
 	// Leader is the Pod that leads, where a Lease says so.
 	Leader string `json:"leader,omitempty"`
 	// Now is the pipeline's clock: in a replay, the end of the input.

@@ -82,7 +82,11 @@ func (t *Tracker) record(c *Case, s *decode.Sighting, p attribute.Placement, now
 	// A list replays what was seen before, and a watch can be late.
 	newer := s.At > e.at || s.Live && s.At.Second() >= e.at.Second()
 	if !fresh && !newer {
-		return false
+		// An Event that was combined with others does not say its action.
+		if e.action == 0 {
+			e.action = code(actions, s.Action)
+		}
+		return e.action != before.action
 	}
 	e.at, e.heard, e.uid = max(e.at, s.At), now, s.UID
 	if !s.Live && !s.Source.Listing() {

@@ -103,6 +103,12 @@ func (j *judge) weighRefusal(e *evidence) verdict {
 		}
 	}
 	if e.has(stuck) {
+		// A ReplicaSet can try once more after the fix, before it is scaled down.
+		for set := range j.cache.Children(j.Namespace, j.Workload, 0) {
+			if set.Kind == cluster.ReplicaSet && set.Idle && (e.object == set.Ref || strings.HasPrefix(e.object.Name, set.Name+"-")) && j.cache.Superseded(set) {
+				return fixed
+			}
+		}
 		for pod := range j.cache.Current(j.Namespace, j.Workload, cluster.Pod) {
 			if pod.Created.Second() > refused {
 				return j.cleared(e)

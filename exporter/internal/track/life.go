@@ -133,7 +133,6 @@ func (t *Tracker) advance(c *Case, now schedule.Instant) {
 	case reason != "":
 		t.metrics.Ended.WithLabelValues(string(reason)).Inc()
 		t.end(c, now)
-		t.observer.Changed(c, now)
 		return
 	case f.verdict == live && f.facts != c.Facts:
 		t.tally.add(c.Facts, -1)
@@ -210,7 +209,6 @@ func (t *Tracker) begin(c *Case, f finding, now schedule.Instant) bool {
 		t.metrics.Ignored.WithLabelValues("history").Inc()
 		c.Reason = violation.Expired
 		t.end(c, now)
-		t.observer.Changed(c, now)
 		return false
 	}
 	c.Facts, c.Opened, c.Changed = f.facts, now, now
@@ -231,10 +229,7 @@ func (t *Tracker) end(c *Case, now schedule.Instant) {
 	t.spaces[c.Namespace].active--
 	t.active--
 	t.unlinkPolicy(c)
-	t.bury(c)
-}
-
-func (t *Tracker) bury(c *Case) {
+	t.observer.Changed(c, now)
 	t.deadlines.Set(c, schedule.Never)
 	t.tombstones.Set(c, c.Ended)
 	for t.tombstones.Len() > t.Limits.Violations {

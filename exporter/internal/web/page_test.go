@@ -29,7 +29,7 @@ func TestPage(t *testing.T) {
 	}{
 		{"list", testList}, {"links", testLinks}, {"keyboard", testKeyboard}, {"detail", testDetail},
 		{"routes", testRoutes}, {"health", testHealth}, {"hostile", testHostileText}, {"empty", testEmpty},
-		{"standby", testStandby}, {"outage", testOutage}, {"large", testLargeCluster},
+		{"standby", testStandby}, {"outage", testOutage}, {"large", testLargeCluster}, {"dry run", testDryRun},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(t, b) })
 	}
@@ -247,6 +247,15 @@ func testStandby(t *testing.T, b *browser.Browser) {
 	// Nobody touches the page: its own timer must find that the replica has taken over.
 	source.change(func() { source.overview.Mode = "leading" })
 	p.Shows(matches, "5 violations")
+}
+
+func testDryRun(t *testing.T, b *browser.Browser) {
+	source := smallCluster()
+	source.overview.DryRun = true
+	p := b.Open(t, serve(t, New(source, nil)))
+	p.Mentions(".notice", "Dry run.")
+	p.Click(".tabs a", "Health")
+	p.Mentions("main", "not contacted")
 }
 
 func testOutage(t *testing.T, b *browser.Browser) {

@@ -129,7 +129,7 @@ func (r *router) target(receiver string, s *routes.Subject) (target, fallback st
 	if from == nil {
 		return traits.Target, ""
 	}
-	switch value := cmp.Or(strings.TrimSpace(s.NamespaceAnnotations[from.Key]), s.NamespaceLabels[from.Key]); {
+	switch value := s.NamespaceValue(from.Key); {
 	case value == "":
 		return from.Fallback, "the namespace does not set " + from.Key
 	case !r.allow[receiver].MatchString(value):

@@ -3,7 +3,7 @@
 import { link } from './address.js';
 import { apiURL } from './api.js';
 import { h } from './dom.js';
-import { ago, command, known, moment, namespaceName, none, number, reference, times } from './format.js';
+import { ago, command, known, moment, namespaceName, none, number, reference, rehearsal, times } from './format.js';
 import { badge, card, effects, grid, meanings, standing, state } from './parts.js';
 import { routePath } from './path.js';
 
@@ -12,17 +12,17 @@ export function detailView(fingerprint) {
   return {
     url,
     needsLeader: true,
-    draw: (v, { now, mode }) => ({
+    draw: (v, overview) => ({
       title: `${reference(v.workload)}: ${v.policy}`,
       content: [
         heading(v),
         h('div.columns',
           h('div.stack',
             card('What the policy says', explanation(v)),
-            card(mode === 'replay' ? 'Who would be told' : 'Who was told', deliveries(v.deliveries, now, mode)),
+            card(rehearsal(overview) ? 'Who would be told' : 'Who was told', deliveries(v.deliveries, overview.now, rehearsal(overview))),
             card('Route path', routePath(v.path)),
-            card('Evidence', evidence(v, now))),
-          card('Details', facts(v, now, url))),
+            card('Evidence', evidence(v, overview.now))),
+          card('Details', facts(v, overview.now, url))),
       ],
     }),
   };
@@ -63,12 +63,12 @@ function describe({ workload: { kind, name }, namespace, blocked, stuck, reason 
 const refusals = ({ status, stuck, namespace }) =>
   status === 'firing' && stuck && command('kubectl', '-n', namespace, 'get', 'events', '--field-selector', 'reason=FailedCreate');
 
-function deliveries(list, now, mode) {
+function deliveries(list, now, rehearsing) {
   if (list.length === 0) return h('p.body', none('No receiver. The route path shows why.'));
   return grid('deliveries', [['Receiver'], ['State', 'tight'], ['Why'], ['Last told', 'tight']], list.map((d) => [
     [h('strong', d.receiver), d.target && h('div.muted', d.target)],
     state(d.state),
-    mode === 'replay' && d.state === 'delivered' ? none('Only on paper: a replay contacts nobody.') : d.why,
+    rehearsing && d.state === 'delivered' ? none(`Only on paper: a ${rehearsing} contacts nobody.`) : d.why,
     d.told ? [d.told, known(d.at) && [', ', ago(d.at, now)]] : none('nothing yet'),
   ]));
 }

@@ -19,6 +19,9 @@ export const moment = (time) => moments.format(new Date(time));
 // Go's zero time, in the year 1, means that there is none.
 export const known = (time) => Date.parse(time) > 0;
 
+// rehearsal names a run that contacts no receiver, and is false for one that does.
+export const rehearsal = (overview) => (overview.mode === 'replay' && 'replay') || (overview.dry_run && 'dry run');
+
 // ago measures from the exporter's clock, which in a replay is the end of the input.
 export function ago(time, now) {
   if (!known(time)) return none('never');

@@ -48,6 +48,7 @@ export function notices(overview, mentionStandby, failure, retry) {
   const { mode, leader } = overview;
   return [
     mode === 'standby' && mentionStandby && notice('info', 'This replica is standing by.', whoLeads(leader)),
+    overview.dry_run && notice('info', 'Dry run.', 'No receiver is contacted, and nothing is written.'),
     mode === 'starting' && notice('warn', 'Starting.', 'The exporter is still reading the cluster, so the list may be incomplete.'),
     overview.config_error && notice('bad', 'The new config was refused.', 'The last good one is still running.', h('code.error', overview.config_error)),
     overview.state_error && notice('bad', 'The state cannot be loaded or saved.', h('code.error', overview.state_error)),
