@@ -51,18 +51,18 @@ func (d *daemon) lead(stop, held context.Context) error {
 	}
 
 	var inputs, saver sync.WaitGroup
+	saving, stopSaving := context.WithCancel(held)
+	defer stopSaving()
 	inputs.Go(func() {
 		d.watcher.Engines(active, func(installed []string) {
 			d.pipeline.Start()
+			saver.Go(func() { d.keepSaving(saving, depose) })
 			d.leading.Store(true)
 			d.Log.Info("in sync and delivering", "policy_resources", cmp.Or(strings.Join(installed, ","), "none installed"))
 		})
 	})
 	inputs.Go(func() { d.tick(active) })
 	inputs.Go(func() { d.reportFallbacks(active) })
-	saving, stopSaving := context.WithCancel(held)
-	defer stopSaving()
-	saver.Go(func() { d.keepSaving(saving, depose) })
 
 	<-active.Done()
 	// The last save gets the last quarter of the time.
@@ -107,12 +107,16 @@ func (d *daemon) saveLast(ctx context.Context) error {
 func (d *daemon) load(ctx context.Context) error {
 	for pause := 250 * time.Millisecond; ; pause = min(2*pause, 10*time.Second) {
 		attempt, cancel := context.WithTimeout(ctx, 2*time.Minute)
+		began := time.Now()
 		err := d.pipeline.Lead(attempt, d.store)
 		cancel()
 		if _, newer := errors.AsType[*state.NewerFormatError](err); newer || err != nil && ctx.Err() != nil {
 			return err
 		}
 		if d.noteState("load", "cannot load the state, and delivers nothing until it can", err); err == nil {
+			if d.store != nil {
+				d.Log.Info("state loaded", "took", time.Since(began).Round(time.Millisecond))
+			}
 			return nil
 		}
 		select {
@@ -161,7 +165,8 @@ func (d *daemon) tick(ctx context.Context) {
 }
 
 func (d *daemon) keepSaving(ctx context.Context, depose func()) {
-	for pause := saveEvery; ; {
+	// A term begins by catching up, which a crash loop would otherwise repeat for ever.
+	for pause := saveEvery / 4; ; {
 		select {
 		case <-ctx.Done():
 			return
@@ -176,7 +181,7 @@ func (d *daemon) keepSaving(ctx context.Context, depose func()) {
 			depose()
 			return
 		case err != nil:
-			pause = min(2*pause, 8*saveEvery)
+			pause = min(max(2*pause, saveEvery), 8*saveEvery)
 		default:
 			pause = saveEvery
 		}

@@ -88,8 +88,8 @@ func TestHandoversUnderLoadRepeatNothingAndLoseNothing(t *testing.T) {
 	}
 }
 
+// It runs alone, since it holds the default settings to their promise of 20 seconds.
 func TestAStandbyTakesOverFromAKilledLeaderAndNoAlertLapses(t *testing.T) {
-	t.Parallel()
 	w, alertmanager := newWorld(t, shared), amtest.Start(t)
 	w.receivers["pager"] = fmt.Sprintf("alertmanager: {urls: [%q]}", alertmanager.URL)
 	leader, standby := w.start(), w.start()

@@ -47,19 +47,16 @@ var kindsOfReceiver = map[string]func(*world) receiver{
 // gate serves a handler, or fails in its place. It returns its URL and its switch.
 func gate(w *world, handler http.Handler) (string, func(fault)) {
 	address := proc.FreeAddress(w)
-	var server *http.Server
+	stop := func() {}
 	set := func(f fault) {
-		if server != nil {
-			server.Close()
-		}
-		if server = nil; f == down {
+		if stop(); f == down {
 			return
 		}
 		listener, err := net.Listen("tcp", address)
 		if err != nil {
 			w.Fatal(err)
 		}
-		server = &http.Server{Handler: http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		server := &http.Server{Handler: http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
 			switch f {
 			case healthy:
 				handler.ServeHTTP(out, r)
@@ -73,7 +70,11 @@ func gate(w *world, handler http.Handler) (string, func(fault)) {
 				http.Error(out, http.StatusText(int(f)), int(f))
 			}
 		})}
-		go func(s *http.Server) { _ = s.Serve(listener) }(server) // It ends with Close.
+		go func() { _ = server.Serve(listener) }() // It ends with Close.
+		stop = func() {
+			server.Close()
+			listener.Close() // Serve may not have begun.
+		}
 	}
 	set(healthy)
 	w.Cleanup(func() { set(down) })

@@ -45,9 +45,13 @@ func termOf(object *corev1.ConfigMap) int64 {
 	return term
 }
 
+func (s *ConfigMaps) list(ctx context.Context) (*corev1.ConfigMapList, error) {
+	return s.client.List(ctx, metav1.ListOptions{LabelSelector: stateLabel + "=" + s.name})
+}
+
 // Load implements Store.
 func (s *ConfigMaps) Load(ctx context.Context) (map[string][]byte, error) {
-	list, err := s.client.List(ctx, metav1.ListOptions{LabelSelector: stateLabel + "=" + s.name})
+	list, err := s.list(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -78,6 +82,16 @@ func (s *ConfigMaps) Claim(ctx context.Context) error {
 		}
 	}
 	s.loaded = nil
+	// A stamp notices a shard that was changed since Load, but not one that was created.
+	list, err := s.list(ctx)
+	if err != nil {
+		return err
+	}
+	for i := range list.Items {
+		if object := &list.Items[i]; strings.HasPrefix(object.Name, s.objectName("")) && termOf(object) != s.term {
+			return fmt.Errorf("another replica wrote %s during the takeover", object.Name)
+		}
+	}
 	return nil
 }
 

@@ -1,0 +1,170 @@
+package state
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/violation-exporter/violation-exporter/config"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/deliver"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/metrics"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/track"
+	"github.com/violation-exporter/violation-exporter/exporter/violation"
+)
+
+const noLimit = 1 << 40
+
+var errFull = errors.New("no space left")
+
+// spy is a real directory that notes its writes, and refuses them from a given one on.
+type spy struct {
+	*Directory
+	written []string
+	refuse  func(writes int) bool
+}
+
+func newSpy(tb testing.TB) *spy {
+	tb.Helper()
+	directory, err := OpenDirectory(tb.TempDir())
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(func() { directory.Close() })
+	return &spy{Directory: directory}
+}
+
+func (s *spy) Put(ctx context.Context, name string, data []byte) error {
+	if s.refuse != nil && s.refuse(len(s.written)) {
+		return errFull
+	}
+	s.written = append(s.written, name)
+	return s.Directory.Put(ctx, name, data)
+}
+
+func (s *spy) shards(tb testing.TB) map[string][]byte {
+	tb.Helper()
+	shards, err := s.Load(tb.Context())
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return shards
+}
+
+func (s *spy) plant(tb testing.TB, name string, data []byte) {
+	tb.Helper()
+	if err := s.Directory.Put(tb.Context(), name, data); err != nil {
+		tb.Fatal(err)
+	}
+}
+
+// rig is one term: a keeper, and a real ledger that is loaded from its store.
+type rig struct {
+	*Keeper
+	tb      testing.TB
+	ledger  *deliver.Ledger
+	resumed bool
+	log     bytes.Buffer
+}
+
+func (r *rig) Touched(e *deliver.Entry)  { r.Shards.Touched(e) }
+func (r *rig) Dropped(e *deliver.Entry)  { r.Shards.Dropped(e) }
+func (r *rig) FellBack(deliver.Fallback) {}
+
+type trackObserver struct{ *deliver.Ledger }
+
+func (trackObserver) Refused(_, _ string) {}
+
+func newRig(tb testing.TB, store Store) *rig {
+	r := &rig{tb: tb}
+	m, cache, log := metrics.New(prometheus.NewRegistry()), cluster.New(), slog.New(slog.NewTextHandler(&r.log, nil))
+	r.Keeper = &Keeper{Store: store, Shards: NewShards(), Lock: &sync.Mutex{}, Metrics: m, Log: log}
+	r.ledger = deliver.New(cache, m, log, r)
+	tracker, cfg := track.New(cache, m, trackObserver{r.ledger}), config.Default()
+	tracker.Lifecycle, tracker.Limits = cfg.Lifecycle, cfg.Limits
+	r.ledger.SetTracker(tracker)
+	r.ledger.Configure(cfg)
+	return r
+}
+
+func open(tb testing.TB, store Store) *rig {
+	tb.Helper()
+	r := newRig(tb, store)
+	loaded, err := r.Load(tb.Context())
+	if err != nil {
+		tb.Fatal(err)
+	}
+	r.resumed = loaded.Resumed
+	r.Restore(loaded, func(s *deliver.Saved) *deliver.Entry { return r.ledger.Restore(s, 1) })
+	return r
+}
+
+func record(i int) deliver.Saved {
+	return deliver.Saved{Saved: track.Saved{
+		Identity: violation.Identity{
+			Namespace: "payments", Workload: violation.Ref{Kind: "Deployment", Name: fmt.Sprintf("app-%05d", i)},
+			Engine: violation.Gatekeeper, Policy: "trusted-registry", PolicyKind: "TrustedRegistry",
+		},
+		Facts:   violation.Facts{Action: violation.Warn, Severity: violation.Warning},
+		Episode: cluster.Hash(i + 1), Opened: 1000, FirstSeen: 1000, LastSeen: 1000, Count: 1, Message: "pull from registry.example.com",
+	}}
+}
+
+// add opens violations that are numbered from first.
+func (r *rig) add(first, n int) []*deliver.Entry {
+	entries := make([]*deliver.Entry, n)
+	for i := range entries {
+		saved := record(first + i)
+		entries[i] = r.ledger.Restore(&saved, 1)
+		r.Touched(entries[i])
+	}
+	return entries
+}
+
+func (r *rig) mustSave() {
+	r.tb.Helper()
+	if err := r.Save(r.tb.Context(), noLimit); err != nil {
+		r.tb.Fatal(err)
+	}
+}
+
+// names returns the workloads of the ledger, sorted.
+func (r *rig) names() []string {
+	var names []string
+	for e := range r.ledger.Entries() {
+		names = append(names, e.Case.Workload.Name)
+	}
+	slices.Sort(names)
+	return names
+}
+
+func sameShards(a, b map[string][]byte) bool { return maps.EqualFunc(a, b, bytes.Equal) }
+
+// noise is text that does not compress below half its size.
+func noise(random *rand.Rand, n int) string {
+	var text []byte
+	for len(text) < n {
+		text = fmt.Appendf(text, "%016x", random.Uint64())
+	}
+	return string(text[:n])
+}
+
+// pack builds a shard as docs/state.md says to.
+func pack(version int, lines []byte) []byte {
+	var body bytes.Buffer
+	zip := gzip.NewWriter(&body)
+	_, _ = zip.Write(lines) // A buffer takes every write.
+	zip.Close()
+	return fmt.Appendf(nil, "violation-exporter-state %d %x\n%s", version, sha256.Sum256(body.Bytes()), body.Bytes())
+}
