@@ -209,8 +209,8 @@ func TestReloadThatMovesADestinationTellsTheNewOne(t *testing.T) {
 	all, otherAM := startEverySink(t), amtest.Start(t)
 	otherTopic := all.kafka.Topic(t, "moved", 1)
 	all.slack.AddChannel("moved")
-	// An Alertmanager that is new to a receiver gets its alerts with the next refresh.
-	config := strings.Replace(all.config(""), "urls:", "refresh_interval: 1s, urls:", 1)
+	// The new Alertmanager must not have to wait for a refresh.
+	config := strings.Replace(all.config(""), "urls:", "refresh_interval: 1h, urls:", 1)
 	d := s.run(config)
 	all.await(d, "nginx")
 
