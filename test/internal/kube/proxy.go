@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"log"
-	"net"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
@@ -136,11 +135,11 @@ func (p *Proxy) Heal() {
 	if p.server != nil {
 		return
 	}
-	cert, certErr := tls.X509KeyPair(p.keys.cert, p.keys.key)
-	listener, err := net.Listen("tcp", p.address)
-	if err := errors.Join(certErr, err); err != nil {
+	cert, err := tls.X509KeyPair(p.keys.cert, p.keys.key)
+	if err != nil {
 		p.tb.Fatal(err)
 	}
+	listener := proc.Listen(p.tb, p.address)
 	server := &http.Server{
 		Handler: http.HandlerFunc(p.serve), ErrorLog: log.New(io.Discard, "", 0),
 		TLSConfig: &tls.Config{Certificates: []tls.Certificate{cert}},

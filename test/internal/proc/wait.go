@@ -56,6 +56,17 @@ func FreeAddress(tb T) string {
 	return ""
 }
 
+// Listen listens on an address from FreeAddress. It tries for a while, because a child that
+// another test has just forked holds this process's closed listeners until it execs.
+func Listen(tb T, address string) (listener net.Listener) {
+	tb.Helper()
+	Eventually(tb, func() (err error) {
+		listener, err = net.Listen("tcp", address)
+		return err
+	})
+	return listener
+}
+
 // Get returns the body of a 200 reply, and an error for any other.
 func Get(url string) ([]byte, error) {
 	client := http.Client{Timeout: 20 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
