@@ -62,6 +62,7 @@ func TestReplayOfAnAuditEventWithoutAnnotations(t *testing.T) {
 		annotated.Annotations = map[string]string{"constraint_kind": "Ports", "constraint_action": "warn", "resource_namespace": "shop"}
 		replayTells(t, constraint+printed(t, "json", bare), "0s new shop Service/edge Ports/ports warn x1")
 		replayTells(t, printed(t, "json", annotated, bare), "0s new shop Service/edge Ports/ports warn x2")
+		replayTells(t, printed(t, "json", bare, annotated), "0s new shop Service/edge Ports/ports warn x2")
 	}
 }
 

@@ -57,7 +57,7 @@ func (a *Attributor) ofPhantom(s *decode.Sighting, alone ruling) ruling {
 	if len(kinds) == 0 {
 		return alone
 	}
-	alone.awaits = append(names, s.Object.Name)
+	alone.awaits = append([]string{s.Object.Name}, names...)
 	// A controller's old request, with the controller gone, is nobody's problem.
 	alone.history = s.User != "" && !s.Live && a.cache.Listed(kinds[0])
 	return alone

@@ -26,6 +26,7 @@ func readAdmissionPolicy(found []Sighting, s Sighting, rest string) ([]Sighting,
 // admissionPolicy is a ValidatingAdmissionPolicy.
 type admissionPolicy struct{ document }
 
+//nolint:unparam // The signature is policySource's, and only a Constraint lists findings.
 func (a *admissionPolicy) policy(kind string, now schedule.Instant) (*cluster.Policy, []Sighting) {
 	p := newPolicy(violation.AdmissionPolicy, kind, &a.ObjectMeta, now)
 	p.Denies = true

@@ -122,6 +122,7 @@ type kyvernoPolicy struct {
 
 type kyvernoOverride struct{ Action string }
 
+//nolint:unparam // The signature is policySource's, and only a Constraint lists findings.
 func (k *kyvernoPolicy) policy(kind string, now schedule.Instant) (*cluster.Policy, []Sighting) {
 	p := newPolicy(violation.Kyverno, kind, &k.ObjectMeta, now)
 	if p.Namespace == "" {
