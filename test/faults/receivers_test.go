@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
@@ -52,10 +51,7 @@ func gate(w *world, handler http.Handler) (string, func(fault)) {
 		if stop(); f == down {
 			return
 		}
-		listener, err := net.Listen("tcp", address)
-		if err != nil {
-			w.Fatal(err)
-		}
+		listener := proc.Listen(w, address)
 		server := &http.Server{Handler: http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
 			switch f {
 			case healthy:
