@@ -3,6 +3,7 @@ version: "2"
 run:
   timeout: 20m
   allow-parallel-runners: true
+  build-tags: [apiserver]
 
 linters:
   default: none
@@ -161,6 +162,21 @@ linters:
           files: ["${base-path}/exporter/internal/saved/**", "!$test"]
           deny: *later
           allow: [*status, *metrics, *schedule, *cluster, *decode, *attribute, *track, *deliver, *state, *pipeline, &watch github.com/violation-exporter/violation-exporter/exporter/internal/watch]
+        stage-send:
+          list-mode: lax
+          files: ["${base-path}/exporter/internal/send/**", "!$test"]
+          deny: *later
+          allow: [*schedule, *deliver, *pipeline]
+        stage-rehearse:
+          list-mode: lax
+          files: ["${base-path}/exporter/internal/rehearse/**", "!$test"]
+          deny: *later
+          allow: [*status]
+        stage-lease:
+          list-mode: lax
+          files: ["${base-path}/exporter/internal/lease/**", "!$test"]
+          deny: *later
+          allow: [*status]
         stage-web:
           list-mode: lax
           files: ["${base-path}/exporter/internal/web/**", "!$test"]

@@ -53,7 +53,12 @@ func (l *Ledger) fill(ln *lane, now schedule.Instant) *Batch {
 		limit = min(limit, ln.limit)
 	}
 	b.Messages = make([]sinks.Message, 0, min(limit, len(ln.queues[newsQueue])+len(ln.queues[refreshQueue])))
-	for _, queue := range [...]queueKind{newsQueue, refreshQueue} {
+	order := [...]queueKind{newsQueue, refreshQueue}
+	if ln.failures%2 == 1 {
+		// One message that keeps failing must not let every other alert lapse.
+		order = [...]queueKind{refreshQueue, newsQueue}
+	}
+	for _, queue := range order {
 		for len(ln.queues[queue]) > 0 && len(b.accounts) < limit {
 			a := ln.queues[queue][0]
 			ln.queues[queue][0], ln.queues[queue] = nil, ln.queues[queue][1:]

@@ -125,12 +125,21 @@ func (p *Pipeline) putReport(kind decode.Kind, object runtime.Object, live bool,
 	if err != nil {
 		p.refuse(kind.Name, object, err)
 	}
-	if old != nil {
+	rescan := old != nil && slices.EqualFunc(old.Subjects, report.Subjects, func(a, b cluster.Subject) bool {
+		return a.Key == b.Key && a.UID == b.UID && a.Results == b.Results
+	})
+	if rescan {
+		p.cache.DeleteReport(old)
+	} else if old != nil {
 		p.deleteReport(old)
 	}
 	p.cache.AddReport(report)
 	for i := range report.Subjects {
-		p.subjectChanged(report.Subjects[i].Key)
+		if key := report.Subjects[i].Key; rescan {
+			p.term.tracker.Rescanned(p.workloadOf(key))
+		} else {
+			p.subjectChanged(key)
+		}
 	}
 	p.sight(found, live, now)
 }
@@ -145,7 +154,12 @@ func (p *Pipeline) deleteReport(report *cluster.Report) {
 // subjectChanged has the cases judged again that a listing of this object bears on.
 func (p *Pipeline) subjectChanged(key cluster.Key) {
 	p.term.tracker.WorkloadChanged(key, false)
-	if o := p.cache.Get(key.Namespace, key.Ref); o != nil && o.Owner.Kind != "" {
-		p.objectChanged(o, false)
+	p.term.tracker.WorkloadChanged(p.workloadOf(key), false)
+}
+
+func (p *Pipeline) workloadOf(key cluster.Key) cluster.Key {
+	if o := p.cache.Get(key.Namespace, key.Ref); o != nil {
+		key.Ref = p.cache.Top(o).Ref
 	}
+	return key
 }

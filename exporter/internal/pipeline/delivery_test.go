@@ -290,3 +290,19 @@ func TestDroppedViolationIsNotToldWhenItsLabelsGoWithIt(t *testing.T) {
 	w.expect(settled)
 	equal(t, "ended", w.metric("ended_total", "deleted"), 1)
 }
+
+func TestOneFailingAlertLetsNoOtherLapse(t *testing.T) {
+	w := newWorld(t, "route: {receiver: am}\nreceivers: [{name: am, alertmanager: {urls: ['http://127.0.0.1:9093']}}]")
+	w.answer = func(_, _ string, m sinks.Message) sinks.Result {
+		if m.Workload.Name == "bad" {
+			return failing(sinks.Retry)
+		}
+		return sinks.Result{}
+	}
+	w.put(w.refusal("Pod", "good"), w.refusal("Pod", "bad"))
+	for range 10 {
+		before := len(w.heard)
+		w.pass(3 * time.Minute)
+		equal(t, "refreshed within three minutes", len(w.heard) > before, true)
+	}
+}

@@ -4,12 +4,13 @@ package state
 
 import (
 	"bytes"
-	"compress/gzip"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/klauspost/compress/gzip"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/deliver"
 )

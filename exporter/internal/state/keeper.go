@@ -121,7 +121,7 @@ func (k *Keeper) Restore(loaded *Loaded, restore func(*deliver.Saved) *deliver.E
 // Save writes the shards that are out of date. One that fails stays so, and the
 // rest are still tried. No shard may grow the state past limit bytes.
 func (k *Keeper) Save(ctx context.Context, limit int) error {
-	const entriesPerLock = 256
+	const entriesPerLock = 32
 	var rounds int
 	k.locked(func() { rounds = len(k.Shards.touched)/entriesPerLock + 1 })
 	for range rounds {

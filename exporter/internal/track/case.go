@@ -65,6 +65,7 @@ const (
 	// touched says that what routes or the state see of the case may have changed.
 	touched
 	restored
+	forgotten
 )
 
 func (c *Case) has(flag caseFlags) bool { return c.flags&flag != 0 }

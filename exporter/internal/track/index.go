@@ -3,6 +3,7 @@ package track
 import (
 	"encoding/hex"
 	"iter"
+	"slices"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
@@ -21,8 +22,8 @@ type index struct {
 
 type space struct {
 	// byWorkload has the first case of each workload.
-	byWorkload map[violation.Ref]*Case
-	active     int
+	byWorkload    map[violation.Ref]*Case
+	active, ended int
 }
 
 func newIndex() index { return index{spaces: map[string]*space{}, byPolicy: map[string]*Case{}} }
@@ -63,6 +64,7 @@ func (x *index) insert(c *Case) {
 	}
 	c.sibling, s.byWorkload[c.Workload] = s.byWorkload[c.Workload], c
 	if c.Ended != 0 {
+		s.ended++
 		return
 	}
 	s.active++
@@ -90,8 +92,13 @@ func (x *index) unlinkPolicy(c *Case) {
 
 // forget removes a tombstone.
 func (t *Tracker) forget(c *Case) {
+	if c.has(forgotten) {
+		return
+	}
+	c.flags |= forgotten
 	t.tombstones.Set(c, schedule.Never)
 	s := t.spaces[c.Namespace]
+	s.ended--
 	switch first := s.byWorkload[c.Workload]; {
 	case first != c:
 		for first.sibling != c {
@@ -134,6 +141,16 @@ func (x *index) all() iter.Seq[*Case] {
 func (t *Tracker) WorkloadChanged(workload cluster.Key, relabelled bool) {
 	for c := t.first(workload.Namespace, workload.Ref); c != nil; c = c.sibling {
 		t.touch(c, flagIf(relabelled, touched))
+	}
+}
+
+// Rescanned is WorkloadChanged for a report that only has newer times. Those
+// can clear nothing but evidence that no source lists.
+func (t *Tracker) Rescanned(workload cluster.Key) {
+	for c := t.first(workload.Namespace, workload.Ref); c != nil; c = c.sibling {
+		if slices.ContainsFunc(c.evidence, func(e evidence) bool { return e.verdict == live && !e.has(listed) }) {
+			t.touch(c, 0)
+		}
 	}
 }
 

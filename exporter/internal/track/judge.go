@@ -23,16 +23,17 @@ type judge struct {
 	workload   *cluster.Object
 	policy     *cluster.Policy
 	policySpec cluster.Spec
+	now        schedule.Instant
 }
 
-func (t *Tracker) judge(c *Case) judge {
+func (t *Tracker) judge(c *Case, now schedule.Instant) judge {
 	policy := t.Policy(c)
-	return judge{Case: c, cache: t.cache, workload: t.Workload(c), policy: policy, policySpec: t.policySpec(c, policy)}
+	return judge{Case: c, cache: t.cache, workload: t.Workload(c), policy: policy, policySpec: t.policySpec(c, policy), now: now}
 }
 
 // weigh returns the standing of e, apart from expiry, and notes on e what the
 // caches show now and will not show later.
-func (j *judge) weigh(e *evidence, now schedule.Instant) verdict {
+func (j *judge) weigh(e *evidence) verdict {
 	object := j.object(e)
 	if object != nil {
 		e.flags |= existed
@@ -52,21 +53,21 @@ func (j *judge) weigh(e *evidence, now schedule.Instant) verdict {
 	}
 
 	cached := j.cached(e)
-	gone := cached && (object == nil && (e.has(existed) || e.class == decode.Finding) || object != nil && j.cache.Historic(object))
+	gone := cached && j.gone(e, object)
 	outcome, report := j.reported(e.object, e.uid)
 	was := e.has(listed)
-	e.flags &^= listed
+	if e.flags &^= listed; was {
+		e.heard = j.now
+	}
 	switch {
 	case gone:
 		return moot
 	case outcome == cluster.Failed || j.policy != nil && j.policy.Audit.Listed[j.key(e.object)]:
 		e.flags |= listed | wasListed
-		e.heard = now
+		e.heard = j.now
 		return live
-	case was:
-		if e.heard = now; j.policySpec.Hash != 0 && now.Sub(j.policySpec.Latest) > rescan {
-			e.policy = j.policySpec.Hash
-		}
+	case was && j.policySpec.Hash != 0 && j.now.Sub(j.policySpec.Latest) > rescan:
+		e.policy = j.policySpec.Hash
 	}
 
 	// An audit says nothing about what was never admitted.
@@ -88,9 +89,27 @@ func (j *judge) weigh(e *evidence, now schedule.Instant) verdict {
 	}
 }
 
+// gone reports whether e is about an object that no longer stands for its
+// workload. One that was never seen to exist does so until the workload is edited.
+func (j *judge) gone(e *evidence, object *cluster.Object) bool {
+	if object != nil {
+		return j.cache.Historic(object)
+	}
+	return e.has(existed) || e.class == decode.Finding || j.workload != nil && j.workload.Spec.Latest.Second() > e.at.Second()
+}
+
 // weighRefusal looks for something of the workload that was admitted later.
 func (j *judge) weighRefusal(e *evidence) verdict {
 	refused := e.at.Second()
+	// A Job keeps its template, and goes on trying whatever becomes of its CronJob.
+	if job := j.object(e); e.has(reporter) && job != nil && job.Kind == cluster.Job && !job.Idle {
+		for pod := range j.cache.Children(j.Namespace, job.Ref, job.UID) {
+			if pod.Created.Second() > refused {
+				return j.cleared(e)
+			}
+		}
+		return live
+	}
 	if w := j.workload; w != nil {
 		if w.Spec.Earliest.Second() > refused || w.Spec.Hash != e.spec && w.Spec.Latest.Second() >= refused && j.couldFix(e) {
 			return j.clearedBy(e, w.Spec.Hash != e.spec && j.edited(e))
@@ -142,12 +161,22 @@ func (j *judge) edited(e *evidence) bool {
 
 func (j *judge) cleared(e *evidence) verdict { return j.clearedBy(e, j.edited(e)) }
 
-// clearedBy gives the credit to the policy if it changed and the workload did not.
+// clearedBy gives no credit to a workload that did not change, if the policy
+// did, or the namespace's labels, by which a policy can pass it over.
 func (j *judge) clearedBy(e *evidence, edited bool) verdict {
-	if !edited && j.policySpec.Hash != 0 && e.policy != j.policySpec.Hash {
+	if !edited && (j.policySpec.Hash != 0 && e.policy != j.policySpec.Hash || j.optedOut(e)) {
 		return exempted
 	}
 	return fixed
+}
+
+func (j *judge) optedOut(e *evidence) bool {
+	namespace := j.cache.Namespace(j.Namespace)
+	if namespace == nil || e.spec == 0 || j.Workload.Kind == cluster.Namespace {
+		return false
+	}
+	relabelled := namespace.Spec.Earliest
+	return relabelled > namespace.Created && relabelled.Second() > e.at.Second() && j.now.Sub(relabelled) < rescan
 }
 
 // audited reports whether a complete audit, newer than e, passed object. A nil
@@ -177,6 +206,10 @@ func (j *judge) witness(e *evidence) verdict {
 		return found
 	}
 	for o := range j.cache.Current(j.Namespace, j.Workload, e.object.Kind) {
+		// Nothing but its age tells which revision a DaemonSet's Pod is of.
+		if j.Workload.Kind == cluster.DaemonSet && j.workload != nil && o.Created.Second() < j.workload.Spec.Latest.Second() {
+			continue
+		}
 		if consider(o) {
 			break
 		}

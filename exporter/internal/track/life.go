@@ -25,14 +25,14 @@ func (t *Tracker) examine(c *Case, now schedule.Instant) finding {
 	if c.Namespace != "" && t.cache.Namespace(c.Namespace) != nil {
 		c.flags |= namespaceSeen
 	}
-	j := t.judge(c)
+	j := t.judge(c, now)
 	var anyLive bool
 	var lastCleared schedule.Instant
 	for i := range c.evidence {
 		e := &c.evidence[i]
 		before := *e
-		// Closed evidence comes back only by being listed again.
-		if v := j.weigh(e, now); !before.verdict.closed() || e.has(listed) {
+		// Closed evidence comes back only by being listed again, or with what was deleted.
+		if v := j.weigh(e); !before.verdict.closed() || e.has(listed) || before.verdict == deleted && v != deleted {
 			e.settle(v, now)
 		} else {
 			e.heard = before.heard
@@ -203,7 +203,7 @@ func (t *Tracker) begin(c *Case, f finding, now schedule.Instant) bool {
 		for i := range past.evidence {
 			past.evidence[i].verdict = live
 		}
-		j := t.judge(&past)
+		j := t.judge(&past, now)
 		f.facts = j.facts()
 	} else if f.verdict != live {
 		t.metrics.Ignored.WithLabelValues("history").Inc()
@@ -226,12 +226,18 @@ func (t *Tracker) end(c *Case, now schedule.Instant) {
 	}
 	c.Ended = now
 	c.evidence = slices.Clone(c.evidence[max(len(c.evidence)-maxObjects, 0):])
-	t.spaces[c.Namespace].active--
+	space := t.spaces[c.Namespace]
+	space.active, space.ended = space.active-1, space.ended+1
 	t.active--
 	t.unlinkPolicy(c)
 	t.observer.Changed(c, now)
 	t.deadlines.Set(c, schedule.Never)
 	t.tombstones.Set(c, c.Ended)
+	// One tenant's churn must not push out the others' tombstones.
+	if space.ended > t.Limits.ViolationsPerNamespace {
+		t.metrics.LimitHits.WithLabelValues("tombstones").Inc()
+		t.forget(c)
+	}
 	for t.tombstones.Len() > t.Limits.Violations {
 		oldest, _ := t.tombstones.Pop(schedule.Never)
 		t.metrics.LimitHits.WithLabelValues("tombstones").Inc()

@@ -128,7 +128,10 @@ func (t *Tracker) create(s *decode.Sighting, p attribute.Placement, previous *Ca
 		kind = cmp.Or(s.PolicyKind, previous.kind, kind)
 		// The episode's name is made from that of the one before.
 		c.Episode, c.Generation = previous.Episode, previous.Generation+1
-		c.flags |= previous.flags & namespaceSeen
+		// Only a Namespace itself can be asked for once its namespace is gone.
+		if c.Workload.Kind != cluster.Namespace {
+			c.flags |= previous.flags & namespaceSeen
+		}
 		// An Event that outlived the last episode still has that one's first time.
 		if c.FirstSeen <= previous.LastSeen {
 			c.FirstSeen, s.First = s.At, s.At

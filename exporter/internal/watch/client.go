@@ -24,7 +24,12 @@ import (
 // client lists and watches each kind in its cheapest form: metadata alone where
 // that is enough, protobuf for the other built-in kinds, and for the rest, JSON
 // decoded into only the fields that are read.
-type client struct{ rest *rest.RESTClient }
+type client struct {
+	rest *rest.RESTClient
+	// events has a connection of its own, so that a violation never waits behind
+	// a long list. One stream gains nothing from HTTP/2, which costs more to read.
+	events *rest.RESTClient
+}
 
 func newClient(cfg *rest.Config) (client, error) {
 	scheme := runtime.NewScheme()
@@ -34,8 +39,13 @@ func newClient(cfg *rest.Config) (client, error) {
 	}
 	cfg = rest.CopyConfig(cfg)
 	cfg.GroupVersion, cfg.NegotiatedSerializer = &corev1.SchemeGroupVersion, serializer.NewCodecFactory(scheme).WithoutConversion()
-	c, err := rest.RESTClientFor(cfg)
-	return client{c}, err
+	shared, err := rest.RESTClientFor(cfg)
+	if err != nil {
+		return client{}, err
+	}
+	cfg.NextProtos = []string{"http/1.1"}
+	events, err := rest.RESTClientFor(cfg)
+	return client{shared, events}, err
 }
 
 // endpoint is a kind at the version that the server serves.
@@ -52,8 +62,9 @@ func (c client) request(e endpoint, options metav1.ListOptions) *rest.Request {
 	if e.Group == "" {
 		location = path.Join("/api", e.version, plural)
 	}
+	through := c.rest
 	if e.Role == decode.Events {
-		options.FieldSelector = "type=" + corev1.EventTypeWarning
+		through, options.FieldSelector = c.events, "type="+corev1.EventTypeWarning
 	}
 	accept := runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
 	if _, partial := e.New().(*metav1.PartialObjectMetadata); partial {
@@ -65,7 +76,7 @@ func (c client) request(e endpoint, options metav1.ListOptions) *rest.Request {
 	} else if e.isJSON() {
 		accept = runtime.ContentTypeJSON
 	}
-	return c.rest.Get().AbsPath(location).SetHeader("Accept", accept).
+	return through.Get().AbsPath(location).SetHeader("Accept", accept).
 		SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
 }
 
