@@ -14,7 +14,7 @@ type Metrics struct {
 	Sightings, Unreadable, Untrusted, Ignored *prometheus.CounterVec
 	Folded                                    prometheus.Counter
 	Opened, Ended, LimitHits                  *prometheus.CounterVec
-	Open, Unnamed                             *Snapshot
+	Open, Stuck, Unnamed                      *Snapshot
 
 	Dropped, Muted, Fallbacks, Delivered, Failed *prometheus.CounterVec
 	Delay                                        *prometheus.HistogramVec
@@ -56,6 +56,7 @@ func New(registry prometheus.Registerer) *Metrics {
 		Ended:      counter("ended_total", "Episodes that ended.", "reason"),
 		LimitHits:  counter("limit_hits_total", "Times that a limit refused or cut something.", "limit"),
 		Open:       snapshot("open_violations", "Open violations. Past limits.metric_series, the smallest series fold into namespace and policy _other.", "namespace", "policy", "action"),
+		Stuck:      snapshot("stuck_violations", "Open violations that are refusing a controller's Pods."),
 		Unnamed:    snapshot("unnamed_violations", "Findings that a Constraint counts and that neither its list nor an Event names.", "policy_kind", "policy"),
 
 		Dropped:   counter("dropped_total", "Violations that a drop route took.", "route"),

@@ -13,8 +13,9 @@ import (
 func (p *Pipeline) Measure() {
 	now := p.lock()
 	defer p.mu.Unlock()
-	var backlog, age, up, unnamed []metrics.Sample
+	var backlog, age, up, stuck, unnamed []metrics.Sample
 	if p.running() {
+		stuck = []metrics.Sample{{Value: float64(p.term.tracker.Tally().Stuck)}}
 		for _, r := range p.term.ledger.Receivers() {
 			labels := []string{r.Name}
 			var waited, healthy float64
@@ -36,6 +37,7 @@ func (p *Pipeline) Measure() {
 	p.metrics.Backlog.Set(backlog)
 	p.metrics.BacklogAge.Set(age)
 	p.metrics.ReceiverUp.Set(up)
+	p.metrics.Stuck.Set(stuck)
 	p.metrics.Unnamed.Set(unnamed)
 	p.metrics.Open.Set(p.openSeries())
 }

@@ -42,6 +42,7 @@ func TestStuckRolloutOutlastsWhatIsNoEvidence(t *testing.T) {
 	restarting(t, func(w *world, pause func()) {
 		_, oldSet, _, event := w.stuckRollout()
 		equal(w.tb, "severity", w.last().Severity, "critical")
+		equal(w.tb, "stuck", w.metric("stuck_violations"), 1)
 		pause()
 		w.put(w.audit("deny", 0), w.pod(oldSet.name()+"-ccccc", oldSet), w.deployment("api", "v2", 5))
 		w.delete(event)

@@ -60,8 +60,9 @@ func (k *Keeper) Load(ctx context.Context) (*Loaded, error) {
 			damage[name] = err
 		}
 		loaded.sizes[name] = max(len(shards[name]), 1)
-		for i := range records {
-			loaded.records = append(loaded.records, loadedRecord{&records[i], name})
+		// Each is copied, so that it can be freed as soon as it has been restored.
+		for _, record := range records {
+			loaded.records = append(loaded.records, loadedRecord{&record, name})
 		}
 	}
 	if err := k.Store.Claim(ctx); err != nil {
@@ -90,11 +91,12 @@ func (l *Loaded) order() {
 		}
 		return 2*sum + int64(min(r.Ended, 1))
 	}
-	slices.SortStableFunc(l.records, func(a, b loadedRecord) int {
-		return cmp.Or(
-			cmp.Compare(cmp.Or(a.Opened, a.Ended), cmp.Or(b.Opened, b.Ended)), cmp.Compare(a.Generation, b.Generation),
-			cmp.Compare(a.Episode, b.Episode), cmp.Compare(progress(b), progress(a)),
-		)
+	slices.SortFunc(l.records, func(a, b loadedRecord) int {
+		began := cmp.Compare(cmp.Or(a.Opened, a.Ended), cmp.Or(b.Opened, b.Ended))
+		if order := cmp.Or(began, cmp.Compare(a.Generation, b.Generation), cmp.Compare(a.Episode, b.Episode)); order != 0 {
+			return order
+		}
+		return cmp.Or(cmp.Compare(progress(b), progress(a)), cmp.Compare(a.shard, b.shard))
 	})
 	l.records = slices.CompactFunc(l.records, func(a, b loadedRecord) bool {
 		same := a.Episode == b.Episode && a.Identity == b.Identity
@@ -111,7 +113,8 @@ func (k *Keeper) Restore(loaded *Loaded, restore func(*deliver.Saved) *deliver.E
 		sh := k.Shards.named(name)
 		sh.stored, sh.dirty = size, slices.Contains(loaded.stale, name)
 	}
-	for _, record := range loaded.records {
+	for i, record := range loaded.records {
+		loaded.records[i].Saved = nil
 		digest, weight := measure(*record.Saved)
 		k.Shards.add(k.Shards.named(record.shard), restore(record.Saved), digest, weight)
 	}

@@ -155,6 +155,10 @@ func (t *Tracker) evidenceFor(c *Case, s *decode.Sighting) *evidence {
 	} else if !known {
 		c.objects++
 	}
+	if n := len(c.evidence); n == cap(c.evidence) {
+		// Evidence is a third of the heap, so it does not double as append would have it.
+		c.evidence = append(make([]evidence, 0, n+n/4+1), c.evidence...)
+	}
 	c.evidence = append(c.evidence, e)
 	return &c.evidence[len(c.evidence)-1]
 }
