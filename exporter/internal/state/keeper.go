@@ -124,12 +124,7 @@ func (k *Keeper) Restore(loaded *Loaded, restore func(*deliver.Saved) *deliver.E
 // Save writes the shards that are out of date. One that fails stays so, and the
 // rest are still tried. No shard may grow the state past limit bytes.
 func (k *Keeper) Save(ctx context.Context, limit int) error {
-	const entriesPerLock = 32
-	var rounds int
-	k.locked(func() { rounds = len(k.Shards.touched)/entriesPerLock + 1 })
-	for range rounds {
-		k.locked(func() { k.Shards.review(entriesPerLock) })
-	}
+	k.review()
 	var dirty []*shard
 	k.locked(func() { dirty = k.Shards.outOfDate() })
 
@@ -142,6 +137,21 @@ func (k *Keeper) Save(ctx context.Context, limit int) error {
 		}
 	}
 	return failure
+}
+
+// review finds out which of the touched entries have changed. What is touched
+// meanwhile waits for the next save, or a busy ledger could put this one off for ever.
+func (k *Keeper) review() {
+	const entriesPerLock = 64
+	var left int
+	k.locked(func() { left = len(k.Shards.touched) })
+	for batch := make([]snapshot, 0, min(left, entriesPerLock)); left > 0; left -= entriesPerLock {
+		k.locked(func() { batch = k.Shards.take(batch[:0]) })
+		for i := range batch {
+			batch[i].digest, batch[i].weight = measure(batch[i].record)
+		}
+		k.locked(func() { k.Shards.reviewed(batch) })
+	}
 }
 
 func (k *Keeper) locked(f func()) {

@@ -19,10 +19,10 @@ const maxWeight = 384 << 10
 // Entries are placed in order of arrival, so that a burst of them touches few.
 // It is guarded by the same lock as the ledger.
 type Shards struct {
-	all     map[string]*shard
-	places  map[*deliver.Entry]place
-	touched map[*deliver.Entry]struct{}
-	filling *shard
+	all            map[string]*shard
+	places         map[*deliver.Entry]place
+	touched, taken map[*deliver.Entry]struct{}
+	filling        *shard
 }
 
 type shard struct {
@@ -42,7 +42,8 @@ type place struct {
 
 // NewShards returns the shards of an empty ledger.
 func NewShards() *Shards {
-	s := &Shards{all: map[string]*shard{}, places: map[*deliver.Entry]place{}, touched: map[*deliver.Entry]struct{}{}}
+	s := &Shards{all: map[string]*shard{}, places: map[*deliver.Entry]place{}}
+	s.touched, s.taken = map[*deliver.Entry]struct{}{}, map[*deliver.Entry]struct{}{}
 	s.filling = s.named(headShard)
 	s.filling.dirty = true
 	return s
@@ -61,6 +62,7 @@ func (s *Shards) Touched(e *deliver.Entry) { s.touched[e] = struct{}{} }
 // Dropped notes that an entry is gone.
 func (s *Shards) Dropped(e *deliver.Entry) {
 	delete(s.touched, e)
+	delete(s.taken, e)
 	if p, ok := s.places[e]; ok {
 		delete(s.places, e)
 		p.shard.entries = slices.DeleteFunc(p.shard.entries, func(other *deliver.Entry) bool { return other == e })
@@ -79,25 +81,41 @@ func measure(record deliver.Saved) (digest, weight uint32) {
 	return uint32(xxhash.Sum64(encoded)), uint32(len(encoded) + message)
 }
 
-// review looks at up to limit touched entries.
-func (s *Shards) review(limit int) {
-	if len(s.touched) == 0 {
-		return
-	}
+// snapshot is a touched entry's record, on its way to being measured.
+type snapshot struct {
+	entry          *deliver.Entry
+	record         deliver.Saved
+	digest, weight uint32
+}
+
+// take appends the records of touched entries until into is full. The caller
+// measures them without the lock, which is most of the work, and hands them to reviewed.
+func (s *Shards) take(into []snapshot) []snapshot {
 	for e := range s.touched {
-		if limit--; limit < 0 {
-			return
+		if len(into) == cap(into) {
+			return into
 		}
-		s.note(e, e.Save())
+		delete(s.touched, e)
+		into, s.taken[e] = append(into, snapshot{entry: e, record: e.Save()}), struct{}{}
 	}
 	// A map keeps the room that it once needed.
 	s.touched = map[*deliver.Entry]struct{}{}
+	return into
 }
 
-// note takes a touched entry's record, and marks its shard if that is worth a write.
-func (s *Shards) note(e *deliver.Entry, record deliver.Saved) {
-	delete(s.touched, e)
-	digest, weight := measure(record)
+// reviewed passes over the entries that were dropped since they were taken.
+func (s *Shards) reviewed(measured []snapshot) {
+	for i := range measured {
+		m := &measured[i]
+		if _, kept := s.taken[m.entry]; kept {
+			s.note(m.entry, m.digest, m.weight)
+		}
+	}
+	clear(s.taken)
+}
+
+// note marks an entry's shard, if the entry has changed in a way that is worth a write.
+func (s *Shards) note(e *deliver.Entry, digest, weight uint32) {
 	if p, placed := s.places[e]; !placed {
 		s.add(s.withRoom(), e, digest, weight).dirty = true
 	} else if p.digest != digest {
@@ -113,7 +131,9 @@ func (s *Shards) records(sh *shard) []deliver.Saved {
 		// The digest must be of what is written, or a change back would go unnoticed.
 		records[i] = e.Save()
 		if _, touched := s.touched[e]; touched {
-			s.note(e, records[i])
+			delete(s.touched, e)
+			digest, weight := measure(records[i])
+			s.note(e, digest, weight)
 		}
 	}
 	sh.dirty = false
