@@ -202,9 +202,9 @@ func (a *arrivals) Write(p []byte) (int, error) {
 	now := time.Now()
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	text := append(a.partial, p...) //nolint:gocritic // partial is set from text below.
-	whole := bytes.LastIndexByte(text, '\n') + 1
-	for line := range bytes.Lines(text[:whole]) {
+	a.partial = append(a.partial, p...)
+	whole := bytes.LastIndexByte(a.partial, '\n') + 1
+	for line := range bytes.Lines(a.partial[:whole]) {
 		a.lines.Add(1)
 		_, rest, _ := bytes.Cut(line, []byte(appPrefix))
 		digits := rest[:len(rest)-len(bytes.TrimLeft(rest, "0123456789"))]
@@ -213,7 +213,7 @@ func (a *arrivals) Write(p []byte) (int, error) {
 			a.count.Add(1)
 		}
 	}
-	a.partial = append(text[:0], text[whole:]...)
+	a.partial = slices.Delete(a.partial, 0, whole)
 	return len(p), nil
 }
 
