@@ -22,7 +22,9 @@ build:
 test: tools
 	go test -count=1 -timeout=45m $(TESTFLAGS) $(PACKAGES)
 
+# Chromium is a system package, so it is installed unasked only by root, as in a container.
 tools:
+	@if [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null; then test/tools/install-chromium; fi
 	@$(FETCH) >/dev/null
 
 lint:
