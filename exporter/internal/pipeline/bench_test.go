@@ -19,6 +19,9 @@ func crowd(b *testing.B, routes, n int) (*world, []*corev1.Event) {
 	}
 	w := newWorld(b, config.String()+"limits: {violations: 1000000, violations_per_namespace: 1000000}")
 	w.put(w.audit("deny", 0))
+	for i := range routes {
+		w.put(w.namespace(fmt.Sprint("team-", i)))
+	}
 	events := make([]*corev1.Event, n)
 	for i := range events {
 		events[i] = w.gatekeeperIn(fmt.Sprint("team-", i%routes), "FailedAdmission", "Deployment", fmt.Sprint("app-", i), person).Object.(*corev1.Event)

@@ -306,3 +306,12 @@ func TestOneFailingAlertLetsNoOtherLapse(t *testing.T) {
 		equal(t, "refreshed within three minutes", len(w.heard) > before, true)
 	}
 }
+
+func TestEventThatOutrunsItsNamespaceReachesOnlyItsTeam(t *testing.T) {
+	w := newWorld(t, twoTeams)
+	w.put(w.gatekeeperIn("bank", "FailedAdmission", "Pod", "x", person), w.gatekeeperIn("never", "FailedAdmission", "Pod", "y", person))
+	w.expect(500 * time.Millisecond)
+	w.put(w.namespace("bank", "team", "b"))
+	w.expect(0, "b new Pod/x deny blocked")
+	w.expect(500*time.Millisecond, "other new Pod/y deny blocked")
+}

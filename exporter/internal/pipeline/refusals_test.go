@@ -253,7 +253,7 @@ func TestLimits(t *testing.T) {
 			w.put(w.gatekeeperIn(namespace, "FailedAdmission", "Pod", namespace+"-"+name, person))
 		}
 	}
-	w.expect(0, "new Pod/bank-a deny blocked", "new Pod/shop-a deny blocked", "new Pod/shop-b deny blocked")
+	w.expect(time.Second, "new Pod/bank-a deny blocked", "new Pod/shop-a deny blocked", "new Pod/shop-b deny blocked")
 	equal(t, "hits of the namespace's limit", w.metric("limit_hits_total", "violations_per_namespace"), 1)
 	equal(t, "hits of the whole limit", w.metric("limit_hits_total", "violations"), 2)
 	equal(t, "largest series", w.metric("open_violations", "shop"), 2)

@@ -24,6 +24,8 @@ type space struct {
 	// byWorkload has the first case of each workload.
 	byWorkload    map[violation.Ref]*Case
 	active, ended int
+	// awaitedUntil ends the wait for a Namespace that is not cached.
+	awaitedUntil schedule.Instant
 }
 
 func newIndex() index { return index{spaces: map[string]*space{}, byPolicy: map[string]*Case{}} }
@@ -157,6 +159,7 @@ func (t *Tracker) Rescanned(workload cluster.Key) {
 // NamespaceChanged has a namespace's cases judged and routed again.
 func (t *Tracker) NamespaceChanged(namespace string) {
 	if s := t.spaces[namespace]; s != nil {
+		s.awaitedUntil = 0
 		s.cases(func(c *Case) bool {
 			t.touch(c, touched)
 			return true

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"slices"
+	"time"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/attribute"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
@@ -101,6 +102,9 @@ func (t *Tracker) expiry(e *evidence) schedule.Instant {
 
 // advance moves a case along its life, and sets its next deadline.
 func (t *Tracker) advance(c *Case, now schedule.Instant) {
+	if t.awaitNamespace(c, now) {
+		return
+	}
 	t.rehome(c, now)
 	f := t.examine(c, now)
 	c.trim()
@@ -145,6 +149,27 @@ func (t *Tracker) advance(c *Case, now schedule.Instant) {
 		c.flags &^= touched
 		t.observer.Changed(c, now)
 	}
+}
+
+// namespaceWait is far longer than one watch trails another.
+const namespaceWait = time.Second
+
+// awaitNamespace holds a new case back while its Namespace may be yet to
+// arrive, since without its labels the wrong team would be told.
+func (t *Tracker) awaitNamespace(c *Case, now schedule.Instant) bool {
+	if c.Opened != 0 || !t.started || c.Namespace == "" || c.Workload.Kind == cluster.Namespace ||
+		!t.cache.Listed(cluster.Namespace) || t.cache.Namespace(c.Namespace) != nil {
+		return false
+	}
+	space := t.spaces[c.Namespace]
+	if space.awaitedUntil == 0 {
+		space.awaitedUntil = now.Add(min(namespaceWait, t.Lifecycle.OwnerWait))
+	}
+	if now >= space.awaitedUntil {
+		return false
+	}
+	t.deadlines.Set(c, space.awaitedUntil)
+	return true
 }
 
 // rehome hands a case's evidence to its workload's owner, if one has appeared:

@@ -57,9 +57,9 @@ type Tracker struct {
 	// deadlines has the cases that have not ended. tombstones has the rest, by their end.
 	deadlines, tombstones schedule.Queue[*Case]
 	// Nothing expires or ends while blind, and expiry counts from watchingSince at the earliest.
-	blind         bool
-	watchingSince schedule.Instant
-	resuming      bool
+	blind             bool
+	watchingSince     schedule.Instant
+	resuming, started bool
 }
 
 // New returns a Tracker with no cases.
@@ -178,7 +178,7 @@ func (t *Tracker) Start(resumed bool, now schedule.Instant) {
 		t.touch(c, touched)
 	}
 	t.Flush(now)
-	t.resuming = false
+	t.resuming, t.started = false, true
 }
 
 // SetBlind says whether the watches that bring sightings are down. Our own
