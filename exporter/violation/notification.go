@@ -66,4 +66,23 @@ type Notification struct {
 	ResolvedAt time.Time `json:"resolved_at,omitzero"`
 	// Runbook is an http or https URL from the policy's annotation.
 	Runbook string `json:"runbook,omitempty"`
+	// PolicyTitle and PolicyDescription are from the policy's own annotations.
+	PolicyTitle       string `json:"policy_title,omitempty"`
+	PolicyDescription string `json:"policy_description,omitempty"`
+	// Release is the GitOps release whose sync was refused, if one was.
+	Release Release `json:"release,omitzero"`
+	// Basis names the rule that decided an ending, and BasisText says it in a sentence.
+	Basis     string `json:"basis,omitempty"`
+	BasisText string `json:"basis_text,omitempty"`
+	// Exception is what exempted the workload, where the engine names it.
+	Exception string `json:"exception,omitempty"`
+	// URL is the violation's page, if the config has an external_url.
+	URL string `json:"url,omitempty"`
+}
+
+// Release names a Flux Kustomization or HelmRelease, or an Argo CD Application.
+type Release struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
 }

@@ -59,6 +59,8 @@ const (
 type Ref struct {
 	Kind string `json:"kind"`
 	Name string `json:"name"`
+	// Group is the kind's API group. It is empty for the core group, and where no source gave it.
+	Group string `json:"group"`
 }
 
 // String returns Kind/name, or the kind alone for an object that was refused
@@ -102,4 +104,7 @@ type Facts struct {
 	// Stuck says that it is refusing a controller's Pods.
 	Stuck    bool     `json:"stuck"`
 	Severity Severity `json:"severity"`
+	// Enforced says that the policy refuses what breaks it. For a finding, the
+	// next rollout or the next replacement of a Pod will be refused.
+	Enforced bool `json:"enforced"`
 }
