@@ -79,6 +79,7 @@ func (p *Pipeline) Violation(fingerprint string) (status.Detail, bool) {
 		d := status.Detail{
 			Row: row(c), Cluster: n.Cluster, Episode: n.Episode, Messages: n.Messages, Objects: n.Objects,
 			ObjectCount: n.ObjectCount, Users: n.Users, Runbook: n.Runbook, Evidence: c.Evidence(),
+			PolicyTitle: n.PolicyTitle, PolicyDescription: n.PolicyDescription, Release: n.Release, Exception: n.Exception,
 			Path: step(p.config.Tree.Explain(p.term.ledger.Subject(c))), Deliveries: p.term.ledger.Deliveries(e, now),
 		}
 		if c.Open() {

@@ -21,6 +21,9 @@ type Row struct {
 	FirstSeen  time.Time        `json:"first_seen"`
 	LastSeen   time.Time        `json:"last_seen"`
 	ResolvedAt time.Time        `json:"resolved_at,omitzero"`
+	// Basis names the rule that ended it, or that keeps it open. BasisText says it in a sentence.
+	Basis     string `json:"basis,omitempty"`
+	BasisText string `json:"basis_text,omitempty"`
 }
 
 // Detail says why one violation went where it did.
@@ -33,6 +36,11 @@ type Detail struct {
 	ObjectCount int             `json:"object_count"`
 	Users       []string        `json:"users"`
 	Runbook     string          `json:"runbook,omitempty"`
+	// These four are as in the record.
+	PolicyTitle       string            `json:"policy_title,omitempty"`
+	PolicyDescription string            `json:"policy_description,omitempty"`
+	Release           violation.Release `json:"release,omitzero"`
+	Exception         string            `json:"exception,omitempty"`
 	// Ending is the reason of an ending that is waiting out resolve_delay.
 	Ending violation.Reason `json:"ending,omitempty"`
 	// Evidence is a bounded sample, newest first.
@@ -121,6 +129,7 @@ type Overview struct {
 	StateError  string     `json:"state_error,omitempty"`
 	Receivers   []Receiver `json:"receivers"`
 	Sources     []Source   `json:"sources"`
+	Notices     []Notice   `json:"notices,omitempty"`
 	// History has at most a few hundred points, oldest first.
 	History []Point `json:"history"`
 }
@@ -146,6 +155,12 @@ type Source struct {
 	State       string    `json:"state"`
 	Error       string    `json:"error,omitempty"`
 	LastContact time.Time `json:"last_contact,omitzero"`
+}
+
+// Notice is a gap in what the exporter can see, and what would close it.
+type Notice struct {
+	Text string `json:"text"`
+	Cure string `json:"cure,omitempty"`
 }
 
 // Point is the number of open violations at one time.
