@@ -13,12 +13,14 @@ import (
 
 // Config is a valid config, with its defaults filled in.
 type Config struct {
-	Cluster   string
-	Tree      *routes.Tree
-	Receivers []Receiver
-	Sources   Sources
-	Lifecycle Lifecycle
-	Limits    Limits
+	Cluster string
+	// ExternalURL is the base URL of the web page, with no final slash, or empty.
+	ExternalURL string
+	Tree        *routes.Tree
+	Receivers   []Receiver
+	Sources     Sources
+	Lifecycle   Lifecycle
+	Limits      Limits
 	// Warnings are what is valid, but unlikely to be meant.
 	Warnings []Problem
 }
@@ -95,6 +97,7 @@ func Parse(name string, data []byte) (*Config, error) {
 	}
 	root := doc.Root()
 	f.checkSettings(root)
+	externalURL := baseURL(f.ExternalURL, root.At("external_url"))
 	b := newBuilder(&f, root)
 	spec, mutes := b.rootRoute(&f.Route, root.At("route")), b.mutes(f.Mutes, root)
 	if err := doc.Err(); err != nil {
@@ -103,13 +106,14 @@ func Parse(name string, data []byte) (*Config, error) {
 	tree := routes.New(spec, mutes)
 	b.warn(tree)
 	return &Config{
-		Cluster:   f.Cluster,
-		Tree:      tree,
-		Receivers: b.receivers,
-		Sources:   f.Sources,
-		Lifecycle: f.Lifecycle,
-		Limits:    f.Limits.plain(),
-		Warnings:  doc.Warnings(),
+		Cluster:     f.Cluster,
+		ExternalURL: externalURL,
+		Tree:        tree,
+		Receivers:   b.receivers,
+		Sources:     f.Sources,
+		Lifecycle:   f.Lifecycle,
+		Limits:      f.Limits.plain(),
+		Warnings:    doc.Warnings(),
 	}, nil
 }
 

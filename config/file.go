@@ -15,6 +15,7 @@ import (
 type file struct {
 	Schema        string         `mapstructure:"$schema" doc:"The JSON Schema, for editors; ignored."`
 	Cluster       string         `mapstructure:"cluster" doc:"The cluster's name, which is in every notification and fingerprint."`
+	ExternalURL   string         `mapstructure:"external_url" doc:"The address at which people reach the web page, such as https://violations.example.com; notifications then link to it."`
 	Route         route          `mapstructure:"route" required:"true" doc:"The root of the route tree, which takes whatever no child takes."`
 	Receivers     []receiver     `mapstructure:"receivers" required:"true" doc:"Where notifications can go."`
 	TimeIntervals []timeInterval `mapstructure:"time_intervals" doc:"Named recurring periods, for routes to be active or muted in."`
@@ -63,7 +64,7 @@ type mute struct {
 	Matchers  []string  `mapstructure:"matchers" required:"true" doc:"Conditions that must all hold."`
 	Comment   string    `mapstructure:"comment" required:"true" doc:"Why, and who to ask."`
 	Expires   time.Time `mapstructure:"expires" required:"true" doc:"When the mute ends: a date, or a time in RFC 3339; UTC unless it gives an offset."`
-	Receivers []string  `mapstructure:"receivers" doc:"The receivers that are not told; by default those of Slack and Alertmanager."`
+	Receivers []string  `mapstructure:"receivers" doc:"The receivers that are not told; by default those that people read, and no feed such as Kafka."`
 }
 
 type timeInterval struct {

@@ -16,7 +16,7 @@ func (b *builder) mutes(written []mute, root *strict.Place) []routes.Mute {
 	// A feed is left whole, so a mute by default covers the sinks that people read.
 	var read []string
 	for _, r := range b.receivers {
-		if r.Sink == "slack" || r.Sink == "alertmanager" {
+		if r.Settings != nil && r.Settings.Traits().MutedByDefault {
 			read = append(read, r.Name)
 		}
 	}
@@ -30,7 +30,7 @@ func (b *builder) mutes(written []mute, root *strict.Place) []routes.Mute {
 			m.Receivers = read
 		}
 		if len(m.Receivers) == 0 {
-			at.Warnf("this mute covers no receiver; name them in receivers, which by default has those of Slack and Alertmanager")
+			at.Warnf("this mute covers no receiver; name them in receivers, which by default has only those that people read")
 		}
 		if m.Expires.Before(time.Now()) {
 			at.At("expires").Warnf("this mute has expired, and can be removed")

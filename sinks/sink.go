@@ -47,6 +47,9 @@ type Traits struct {
 	// again, for a service that forgets. Such a sink is also sent a refresh as
 	// soon as a violation's extra labels change.
 	Refresh time.Duration
+	// MutedByDefault says that people read what the sink sends, so a mute that
+	// names no receivers covers it. A feed for programs is left whole.
+	MutedByDefault bool
 }
 
 // Lookup takes a value from an annotation, or else a label, of the source

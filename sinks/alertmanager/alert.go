@@ -1,6 +1,7 @@
 package alertmanager
 
 import (
+	"encoding/json"
 	"log/slog"
 	"maps"
 	"strconv"
@@ -25,7 +26,7 @@ const (
 // alert is one label set's state, encoded once for all replicas.
 type alert struct {
 	json string
-	// key is the start of json, which holds the labels.
+	// key is the labels, as JSON with sorted names.
 	key   string
 	ended bool
 	// order is the number of the Send that made it.
@@ -35,8 +36,17 @@ type alert struct {
 	lapses time.Time
 }
 
-// encoder writes the API's postableAlert. Alertmanager's own model would link
-// an OpenAPI toolchain into the binary for these five fields.
+// postableAlert is the API's alert. Alertmanager's own model would link an
+// OpenAPI toolchain into the binary for these five fields.
+type postableAlert struct {
+	Labels       json.RawMessage `json:"labels"`
+	Annotations  table           `json:"annotations"`
+	StartsAt     time.Time       `json:"startsAt"`
+	EndsAt       time.Time       `json:"endsAt"`
+	GeneratorURL string          `json:"generatorURL,omitempty"`
+}
+
+// encoder turns messages into alerts.
 type encoder struct {
 	generator string
 	validity  time.Duration
@@ -44,16 +54,12 @@ type encoder struct {
 	log       *slog.Logger
 	// reported names the templates whose failure has been logged.
 	reported map[string]bool
-
-	// These are reused from one alert to the next.
-	buf   []byte
-	table map[string]string
 }
 
 func newEncoder(c *Config, log *slog.Logger) (*encoder, error) {
 	e := &encoder{
 		generator: strings.TrimSpace(c.GeneratorURL), validity: c.validity(), log: log,
-		templates: map[string]*tmpl.Template[violation.Notification]{}, reported: map[string]bool{}, table: map[string]string{},
+		templates: map[string]*tmpl.Template[violation.Notification]{}, reported: map[string]bool{},
 	}
 	for name, source := range c.Annotations {
 		var err error
@@ -88,17 +94,16 @@ func (e *encoder) alert(n *violation.Notification, now time.Time, order uint64) 
 		ends = earliest(now.Add(-skew), n.ResolvedAt)
 		starts = earliest(ends, starts)
 	}
-	b := record.AppendMap(e.buf[:0], `{"labels":`, e.labels(n))
-	labelsEnd := len(b)
-	b = record.AppendMap(b, `,"annotations":`, e.annotations(n))
-	b = record.AppendTime(b, `,"startsAt":`, starts.UTC().Truncate(time.Millisecond))
-	b = record.AppendTime(b, `,"endsAt":`, ends.UTC().Truncate(time.Millisecond))
-	if e.generator != "" {
-		b = record.AppendString(b, `,"generatorURL":`, e.generator)
-	}
-	b = append(b, '}')
-	e.buf, a.json = b, string(b)
-	a.key = a.json[:labelsEnd]
+	// Neither can fail: they hold text, and times between 1970 and now's near future.
+	key, _ := json.Marshal(labels(n))
+	encoded, _ := json.Marshal(postableAlert{
+		Labels:       key,
+		Annotations:  e.annotations(n),
+		StartsAt:     starts.UTC().Truncate(time.Millisecond),
+		EndsAt:       ends.UTC().Truncate(time.Millisecond),
+		GeneratorURL: e.generator,
+	})
+	a.key, a.json = string(key), string(encoded)
 	return a
 }
 
@@ -110,18 +115,21 @@ func earliest(limit, t time.Time) time.Time {
 	return limit
 }
 
+// table is an alert's labels or annotations.
+type table map[string]string
+
 // put treats an empty value as none, as Alertmanager does for labels.
-func (e *encoder) put(name, value string) {
+func (t table) put(name, value string) {
 	if value == "" {
-		delete(e.table, name)
+		delete(t, name)
 	} else {
-		e.table[name] = value
+		t[name] = value
 	}
 }
 
-func (e *encoder) labels(n *violation.Notification) map[string]string {
-	clear(e.table)
-	set := func(name, value string) { e.put(name, text.Shorten(text.Line(value), maxLabel)) }
+func labels(n *violation.Notification) table {
+	t := make(table, 16)
+	set := func(name, value string) { t.put(name, text.Shorten(text.Line(value), maxLabel)) }
 	for name, value := range n.Labels {
 		set(name, value)
 	}
@@ -139,12 +147,12 @@ func (e *encoder) labels(n *violation.Notification) map[string]string {
 	set("blocked", strconv.FormatBool(n.Blocked))
 	set("stuck", strconv.FormatBool(n.Stuck))
 	set("severity", string(n.Severity))
-	return e.table
+	return t
 }
 
-func (e *encoder) annotations(n *violation.Notification) map[string]string {
-	clear(e.table)
-	set := func(name, value string) { e.put(name, text.Shorten(text.Lines(value), maxAnnotation)) }
+func (e *encoder) annotations(n *violation.Notification) table {
+	t := table{}
+	set := func(name, value string) { t.put(name, text.Shorten(text.Lines(value), maxAnnotation)) }
 	objects := make([]string, len(n.Objects), len(n.Objects)+1)
 	for i, object := range n.Objects {
 		objects[i] = object.String()
@@ -169,5 +177,5 @@ func (e *encoder) annotations(n *violation.Notification) map[string]string {
 			e.log.Warn("an annotation's template failed, so such alerts go without it", "annotation", name, "error", err)
 		}
 	}
-	return e.table
+	return t
 }

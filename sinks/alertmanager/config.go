@@ -80,6 +80,8 @@ func (c *Config) Traits() sinks.Traits {
 		MaxBatch: cmp.Or(c.MaxBatch, 256),
 		Timeout:  cmp.Or(c.Timeout, 10*time.Second),
 		Refresh:  cmp.Or(c.RefreshInterval, time.Minute),
+
+		MutedByDefault: true,
 	}
 }
 

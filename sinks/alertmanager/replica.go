@@ -40,11 +40,13 @@ type answer struct {
 // overtakes its alert.
 type replica struct {
 	address string
-	client  *httpclient.Client
-	traits  sinks.Traits
-	now     func() time.Time
-	log     *slog.Logger
-	wake    chan struct{}
+	// name is the address without its secrets.
+	name   string
+	client *httpclient.Client
+	traits sinks.Traits
+	now    func() time.Time
+	log    *slog.Logger
+	wake   chan struct{}
 
 	// These belong to run.
 	proven bool
@@ -56,6 +58,19 @@ type replica struct {
 	missed  backlog
 	// overflowed is set from the first alert dropped until the backlog is empty.
 	overflowed bool
+	// failure is why the latest request failed, if it did.
+	failure     error
+	lastSuccess time.Time
+}
+
+func (r *replica) health() sinks.Replica {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	health := sinks.Replica{Address: r.name, Healthy: r.failure == nil, LastSuccess: r.lastSuccess}
+	if r.failure != nil {
+		health.Error = r.failure.Error()
+	}
+	return health
 }
 
 func (r *replica) offer(j *job) {
@@ -158,8 +173,14 @@ func (r *replica) post(j *job) (failure error) {
 	})
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	var refusal error
+	taken := false
 	for i, result := range results {
-		r.proven = r.proven || result.Err == nil
+		if result.Err == nil {
+			taken = true
+		} else {
+			refusal = result.Err
+		}
 		if !settled(result.Err) {
 			failure = result.Err
 			continue
@@ -167,6 +188,13 @@ func (r *replica) post(j *job) (failure error) {
 		for _, a := range j.messages[i] {
 			r.missed.remove(a)
 		}
+	}
+	r.failure = failure
+	if taken {
+		r.proven, r.lastSuccess = true, r.now()
+	} else if !r.proven {
+		// A server that has refused everything so far is probably no Alertmanager.
+		r.failure = refusal
 	}
 	r.last = answer{job: j, results: results, proven: r.proven}
 	j.answers <- r.last

@@ -35,7 +35,7 @@ func (c *Config) Open(env sinks.Env) (sinks.Sink, error) {
 			log = slog.New(slog.DiscardHandler)
 		}
 		s.replicas = append(s.replicas, &replica{
-			address: u.String(), client: s.client, traits: c.Traits(), now: env.Now, log: log,
+			address: u.String(), name: u.Scheme + "://" + u.Host, client: s.client, traits: c.Traits(), now: env.Now, log: log,
 			wake: make(chan struct{}, 1), missed: backlog{limit: maxBacklog},
 		})
 	}
@@ -145,6 +145,15 @@ func mildest(errs []error) error {
 	slices.Sort(texts)
 	joined.Err = errors.New(strings.Join(texts, "; "))
 	return joined
+}
+
+// Replicas implements sinks.Replicated.
+func (s *sink) Replicas() []sinks.Replica {
+	replicas := make([]sinks.Replica, len(s.replicas))
+	for i, r := range s.replicas {
+		replicas[i] = r.health()
+	}
+	return replicas
 }
 
 func (s *sink) Close() error {

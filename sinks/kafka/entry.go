@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"net/url"
-	"slices"
 	"time"
 
 	"github.com/segmentio/kafka-go/protocol"
@@ -23,8 +22,7 @@ type entry struct {
 
 // newEntry encodes n as a CloudEvent in binary mode.
 func newEntry(index int, n *violation.Notification) (entry, error) {
-	var scratch [2048]byte
-	value, err := record.AppendJSON(scratch[:0], n)
+	value, err := record.JSON(*n)
 	if err != nil {
 		return entry{}, err
 	}
@@ -36,7 +34,7 @@ func newEntry(index int, n *violation.Notification) (entry, error) {
 	if n.Namespace != "" {
 		subject = n.Namespace + "/" + subject
 	}
-	return entry{index: index, key: []byte(n.Fingerprint), value: slices.Clone(value), headers: []protocol.Header{
+	return entry{index: index, key: []byte(n.Fingerprint), value: value, headers: []protocol.Header{
 		{Key: "content-type", Value: []byte("application/json")},
 		{Key: "ce_specversion", Value: []byte("1.0")},
 		{Key: "ce_id", Value: []byte(n.ID)},

@@ -68,6 +68,9 @@ func (w wrapped) Send(ctx context.Context, target string, batch []sinks.Message)
 	}))
 }
 
+// Replicas implements sinks.Replicated.
+func (w wrapped) Replicas() []sinks.Replica { return sinks.Replicas(w.Sink) }
+
 // pass is a Redactor at work, with one reading of the key.
 type pass struct {
 	*Redactor
@@ -110,7 +113,7 @@ func (p pass) notification(n violation.Notification) violation.Notification {
 	requesters := n.Users
 	n.Messages = each(n.Messages, func(message string) string { return p.text(message, requesters) })
 	n.Objects = each(n.Objects, func(ref violation.Ref) violation.Ref {
-		return violation.Ref{Kind: p.text(ref.Kind, nil), Name: p.text(ref.Name, requesters)}
+		return violation.Ref{Kind: p.text(ref.Kind, nil), Name: p.text(ref.Name, requesters), Group: p.text(ref.Group, nil)}
 	})
 	n.Users = each(n.Users, func(user string) string {
 		if p.users {

@@ -112,7 +112,13 @@ func (c *Config) validateWebhook(p *check.Problems) {
 
 // Traits implements sinks.Settings.
 func (c *Config) Traits() sinks.Traits {
-	traits := sinks.Traits{Target: c.Channel, MaxBatch: maxBatch, Timeout: 30 * time.Second, GroupWait: valueOr(c.GroupWait, 10*time.Second)}
+	traits := sinks.Traits{
+		Target:         c.Channel,
+		MaxBatch:       maxBatch,
+		Timeout:        30 * time.Second,
+		GroupWait:      valueOr(c.GroupWait, 10*time.Second),
+		MutedByDefault: true,
+	}
 	if c.ChannelFrom != nil {
 		lookup := *c.ChannelFrom
 		lookup.Key = cmp.Or(lookup.Key, defaultChannelKey)

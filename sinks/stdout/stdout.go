@@ -67,9 +67,14 @@ func (s *sink) Send(ctx context.Context, _ string, batch []sinks.Message) []sink
 	for i := range batch {
 		if s.text {
 			s.buf = appendText(s.buf, &batch[i].Notification)
-		} else if s.buf, results[i].Err = record.AppendJSON(s.buf, &batch[i].Notification); results[i].Err == nil {
-			s.buf = append(s.buf, '\n')
+			continue
 		}
+		line, err := record.JSON(batch[i].Notification)
+		if err != nil {
+			results[i].Err = err
+			continue
+		}
+		s.buf = append(append(s.buf, line...), '\n')
 	}
 	s.writing = true
 	go func() {

@@ -60,11 +60,11 @@ func (s *sink) Send(ctx context.Context, _ string, batch []sinks.Message) []sink
 	return bisect.Send(batch, func(part []sinks.Message) error {
 		body := append(make([]byte, 0, 1024*len(part)), '[')
 		for i := range part {
-			var err error
-			if body, err = record.AppendJSON(body, &part[i].Notification); err != nil {
+			encoded, err := record.JSON(part[i].Notification)
+			if err != nil {
 				return err
 			}
-			body = append(body, ',')
+			body = append(append(body, encoded...), ',')
 		}
 		body[len(body)-1] = ']'
 		return s.client.Post(ctx, url, body)
