@@ -108,9 +108,18 @@ func (p pass) notification(n violation.Notification) violation.Notification {
 	if n.Identity != identity || n.Cluster != cluster {
 		// These are unkeyed hashes of the names, against which a guess could be tested.
 		n.Fingerprint, n.Episode, n.ID = p.sum(n.Fingerprint, 16), p.sum(n.Episode, 16), p.sum(n.ID, 16)
+		// The link holds the fingerprint.
+		n.URL = ""
 	}
 
 	requesters := n.Users
+	details := []*string{
+		&n.Workload.Group, &n.PolicyTitle, &n.PolicyDescription, &n.Basis, &n.BasisText, &n.Exception,
+		&n.Release.Kind, &n.Release.Namespace, &n.Release.Name,
+	}
+	for _, field := range details {
+		*field = p.text(*field, requesters)
+	}
 	n.Messages = each(n.Messages, func(message string) string { return p.text(message, requesters) })
 	n.Objects = each(n.Objects, func(ref violation.Ref) violation.Ref {
 		return violation.Ref{Kind: p.text(ref.Kind, nil), Name: p.text(ref.Name, requesters), Group: p.text(ref.Group, nil)}
@@ -124,9 +133,11 @@ func (p pass) notification(n violation.Notification) violation.Notification {
 		found.addPatterns(p.patterns, user)
 		return p.replace(user, found)
 	})
-	if p.text(n.Runbook, requesters) != n.Runbook {
-		// With a part hidden it would lead nowhere, or to a stranger's host.
-		n.Runbook = ""
+	for _, link := range []*string{&n.Runbook, &n.URL} {
+		if p.text(*link, requesters) != *link {
+			// With a part hidden it would lead nowhere, or to a stranger's host.
+			*link = ""
+		}
 	}
 	return n
 }
