@@ -29,6 +29,7 @@ func TestWarnings(t *testing.T) {
 		"no such action":      {[]Spec{to("a", `action="block"`)}, "[0]", "action is one of dryrun, audit, warn, deny"},
 		"capital boolean":     {[]Spec{to("a", `stuck="True"`)}, "[0]", "stuck is one of true, false"},
 		"pattern after =":     {[]Spec{to("a", `namespace="team-.*"`)}, "[0]", `write namespace=~"team-.*"`},
+		"group with version":  {[]Spec{to("a", `workload_group="apps/v1"`)}, "[0]", "has no version"},
 		"lower-case kind":     {[]Spec{to("a", `workload_kind="deployment"`)}, "[0]", "such as Deployment"},
 		"capital engine":      {[]Spec{to("a", `engine="Kyverno"`)}, "[0]", "lower case"},
 		"repeated":            {[]Spec{to("a", `namespace="a"`), to("b", `namespace="a"`)}, "[1]", "route.routes[0] comes first"},

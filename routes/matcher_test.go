@@ -16,8 +16,9 @@ func TestEachNameSeesItsOwnValue(t *testing.T) {
 	s.Namespace, s.Workload.Name, s.Workload.Kind = "n", "w", "Wk"
 	s.Engine, s.Policy, s.PolicyKind, s.Rule = "e", "p", "Pk", "r"
 	s.Action, s.Blocked, s.Severity = "warn", true, "info"
+	s.Workload.Group, s.Enforced = "g", true
 	for pair := range strings.FieldsSeq(`cluster=c namespace=n workload=w workload_kind=Wk engine=e policy=p policy_kind=Pk rule=r
-		action=warn blocked=true stuck=false severity=info user=u
+		action=warn blocked=true stuck=false severity=info user=u workload_group=g enforced=true
 		namespace.labels.example.com/Key=nl namespace.annotations.example.com/Key=na workload.labels.example.com/Key=wl
 		policy.labels.example.com/Key=pl policy.annotations.example.com/Key=pa`) {
 		if refusing(when(t, pair), s) != nil || refusing(when(t, pair), subject(t, pair)) != nil {
@@ -133,4 +134,13 @@ func FuzzMatchers(f *testing.F) {
 			t.Errorf("%v is read back as %v, %v", matchers, again, err)
 		}
 	})
+}
+
+// Configs that were written before these matchers existed may add labels of the same names.
+func TestLaterMatchersDoNotReserveLabelNames(t *testing.T) {
+	for _, name := range []string{"enforced", "workload_group"} {
+		if err := (Label{Value: "x"}).Validate(name); err != nil {
+			t.Error(err)
+		}
+	}
 }

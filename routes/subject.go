@@ -40,6 +40,8 @@ func (s *Subject) Set(name, value string) error {
 		s.Blocked = value == "true"
 	case stuck:
 		s.Stuck = value == "true"
+	case enforced:
+		s.Enforced = value == "true"
 	default:
 		if f.key == "" {
 			*s.text(f.kind) = value
@@ -68,7 +70,8 @@ func plainWord(text string) string {
 
 type fieldKind uint8
 
-// The kinds before user are the core labels. Those after it take a key.
+// The kinds before user are the core labels, whose names a route's labels may
+// not take. Those from namespaceLabel on take a key.
 const (
 	cluster fieldKind = iota
 	namespace
@@ -83,6 +86,8 @@ const (
 	stuck
 	severity
 	user
+	workloadGroup
+	enforced
 	namespaceLabel
 	namespaceAnnotation
 	workloadLabel
@@ -93,7 +98,7 @@ const (
 func kindNames() []string {
 	return []string{
 		"cluster", "namespace", "workload", "workload_kind", "engine", "policy", "policy_kind", "rule",
-		"action", "blocked", "stuck", "severity", "user",
+		"action", "blocked", "stuck", "severity", "user", "workload_group", "enforced",
 		"namespace.labels.", "namespace.annotations.", "workload.labels.", "policy.labels.", "policy.annotations.",
 	}
 }
@@ -107,7 +112,7 @@ type field struct {
 func parseField(name string) (field, error) {
 	names := kindNames()
 	for kind := cluster; kind <= policyAnnotation; kind++ {
-		if kind <= user {
+		if kind < namespaceLabel {
 			if name == names[kind] {
 				return field{kind: kind}, nil
 			}
@@ -132,7 +137,7 @@ func (f field) vocabulary() []string {
 		return []string{string(violation.DryRun), string(violation.Audit), string(violation.Warn), string(violation.Deny)}
 	case severity:
 		return []string{string(violation.Info), string(violation.Warning), string(violation.Critical)}
-	case blocked, stuck:
+	case blocked, stuck, enforced:
 		return []string{"true", "false"}
 	default:
 		return nil
@@ -150,6 +155,8 @@ func (f field) misfit(value string) string {
 		return `a namespace's name has only lower-case letters, digits and dashes; for a pattern, write namespace=~"team-.*"`
 	case f.kind == workloadKind && value != "" && value == strings.ToLower(value):
 		return "a kind is written as in a manifest, such as Deployment"
+	case f.kind == workloadGroup && (value != strings.ToLower(value) || strings.Contains(value, "/") || value == "v1" || value == "core"):
+		return `an API group is in lower case and has no version, such as "apps"; the core group is ""`
 	case f.kind == engine && !slices.Contains(engines, value) && slices.Contains(engines, strings.ToLower(value)):
 		return "this engine's name is in lower case"
 	default:
@@ -166,6 +173,8 @@ func (s *Subject) value(f field) string {
 		return strconv.FormatBool(s.Blocked)
 	case f.kind == stuck:
 		return strconv.FormatBool(s.Stuck)
+	case f.kind == enforced:
+		return strconv.FormatBool(s.Enforced)
 	default:
 		return *s.text(f.kind)
 	}
@@ -181,6 +190,8 @@ func (s *Subject) text(kind fieldKind) *string {
 		return &s.Workload.Name
 	case workloadKind:
 		return &s.Workload.Kind
+	case workloadGroup:
+		return &s.Workload.Group
 	case engine:
 		return &s.Engine
 	case policy:

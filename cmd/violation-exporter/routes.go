@@ -62,7 +62,7 @@ other route, and who is told.
 
 Describe the violation with the names that matchers use. Unless they are given,
 cluster is the config's, action is deny, stuck is false, blocked follows stuck,
-severity follows stuck and action, and the rest is empty.`,
+enforced follows action, severity follows both, and the rest is empty.`,
 		Example:           "  violation-exporter routes explain --config config.yaml namespace=payments namespace.labels.env=prod stuck=true",
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}

@@ -53,7 +53,7 @@ func TestRoutesExplain(t *testing.T) {
 	inFolder(t, map[string]string{"c.yaml": routedConfig})
 	explain := func(args string) ran { return runOffline(newRoutesCommand(), "explain --config c.yaml "+args) }
 	explain(`namespace="web" stuck=yes namespace.labels.env=prod --at 2030-01-05`).expect(t, ran{Stdout: `
-action="deny", blocked="true", cluster="prod", namespace="web", namespace.labels.env="prod", severity="critical", stuck="true"
+action="deny", blocked="true", cluster="prod", enforced="true", namespace="web", namespace.labels.env="prod", severity="critical", stuck="true"
 
 ✓ route: everything
 ├─ ✗ routes[0]: needs namespace=~"kube-.*", got "web"
@@ -66,7 +66,7 @@ pager     alertmanager  -         route.routes[1].routes[0]  held: the route's t
 teams     slack         platform  route.routes[2]            fallback: the namespace does not set violation-exporter/slack-channel; for: 5m; repeat_interval: 1d; labels: team="none"
 `})
 	explain("namespace=kube-system action=dryrun").expect(t, ran{Stdout: `
-action="dryrun", blocked="false", cluster="prod", namespace="kube-system", severity="info", stuck="false"
+action="dryrun", blocked="false", cluster="prod", enforced="false", namespace="kube-system", severity="info", stuck="false"
 
 ✓ route: everything
 ├─ ✓ routes[0]: namespace=~"kube-.*" → drop

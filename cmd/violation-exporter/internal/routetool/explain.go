@@ -75,7 +75,7 @@ func Explain(cfg *config.Config, values map[string]string, now time.Time) (*Expl
 	maps.Copy(e.Violation, values)
 	maps.Copy(e.Violation, map[string]string{
 		"cluster": s.Cluster, "action": string(s.Action), "severity": string(s.Severity),
-		"blocked": strconv.FormatBool(s.Blocked), "stuck": strconv.FormatBool(s.Stuck),
+		"blocked": strconv.FormatBool(s.Blocked), "stuck": strconv.FormatBool(s.Stuck), "enforced": strconv.FormatBool(s.Enforced),
 	})
 	for _, d := range newRouter(cfg).deliveries(s, now) {
 		e.Receivers = append(e.Receivers, explainedReceiver{

@@ -29,6 +29,9 @@ func newSubject(cluster string, values map[string]string) (*routes.Subject, erro
 		s.Blocked = s.Stuck
 	}
 	s.Action = cmp.Or(s.Action, violation.Deny)
+	if _, given := values["enforced"]; !given {
+		s.Enforced = s.Action == violation.Deny
+	}
 	switch {
 	case s.Severity != "":
 	case s.Stuck:
