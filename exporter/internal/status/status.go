@@ -79,26 +79,6 @@ type Step struct {
 	Children []Step `json:"children,omitempty"`
 }
 
-// The states of a Delivery.
-const (
-	Delivered = "delivered"
-	Waiting   = "waiting"
-	Muted     = "muted"
-	Failed    = "failed"
-)
-
-// Delivery is where one violation stands with one destination.
-type Delivery struct {
-	Receiver string `json:"receiver"`
-	Target   string `json:"target,omitempty"`
-	State    string `json:"state"`
-	// Why explains the state in a sentence.
-	Why string `json:"why"`
-	// Told is the reason of the last acknowledged notification, and At its time.
-	Told violation.Reason `json:"told,omitempty"`
-	At   time.Time        `json:"at,omitzero"`
-}
-
 // Route is a node of the route tree.
 type Route struct {
 	ID       string   `json:"id"`
@@ -132,19 +112,6 @@ type Overview struct {
 	Notices     []Notice   `json:"notices,omitempty"`
 	// History has at most a few hundred points, oldest first.
 	History []Point `json:"history"`
-}
-
-// Receiver is the health of one receiver.
-type Receiver struct {
-	Name string `json:"name"`
-	// Sink is alertmanager, slack, kafka, webhook or stdout.
-	Sink        string    `json:"sink"`
-	Healthy     bool      `json:"healthy"`
-	Error       string    `json:"error,omitempty"`
-	Backlog     int       `json:"backlog"`
-	OldestSince time.Time `json:"oldest_since,omitzero"`
-	Delivered   int       `json:"delivered"`
-	LastSuccess time.Time `json:"last_success,omitzero"`
 }
 
 // Source is the health of one watched resource.
