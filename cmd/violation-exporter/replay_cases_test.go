@@ -199,7 +199,7 @@ func TestReplayErrors(t *testing.T) {
 		".":                  ".: is a folder; name the files in it",
 		"-":                  "stdin: the file is empty",
 		"good.json bad.json": "bad.json:2: not JSON: invalid character ']' looking for beginning of object key string",
-		"bad.yaml":           "bad.yaml:4: not a Kubernetes object, a list or a watch event; save one with kubectl get -o json or -o yaml",
+		"bad.yaml":           "bad.yaml:4: not a Kubernetes object or a list of them; save one with kubectl get -o json or -o yaml",
 	} {
 		replayWith("", args).expect(t, ran{Err: want})
 	}
