@@ -3,7 +3,6 @@ version: "2"
 run:
   timeout: 20m
   allow-parallel-runners: true
-  build-tags: [apiserver]
 
 linters:
   default: none

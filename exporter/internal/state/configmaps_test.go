@@ -1,14 +1,8 @@
-//go:build apiserver
-
-// These tests need a real API server, which test/faults starts and names in
-// VIOLATION_EXPORTER_TEST_KUBECONFIG.
-
 package state
 
 import (
 	"context"
 	"errors"
-	"os"
 	"strings"
 	"testing"
 
@@ -16,20 +10,27 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/violation-exporter/violation-exporter/test/apiserver"
 )
 
-func configMaps(t *testing.T) typedcorev1.ConfigMapInterface {
-	t.Helper()
-	kubeconfig, err := os.ReadFile(os.Getenv("VIOLATION_EXPORTER_TEST_KUBECONFIG"))
-	must(t, err)
-	cfg, err := clientcmd.RESTConfigFromKubeConfig(kubeconfig)
-	must(t, err)
-	cfg.QPS = -1
-	client := typedcorev1.NewForConfigOrDie(cfg)
-	namespace, err := client.Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "state-"}}, metav1.CreateOptions{})
-	must(t, err)
-	return client.ConfigMaps(namespace.Name)
+// The cases share one real API server, and each has a namespace of its own.
+func TestConfigMaps(t *testing.T) {
+	client := typedcorev1.NewForConfigOrDie(apiserver.Start(t))
+	for name, test := range map[string]func(*testing.T, typedcorev1.ConfigMapInterface){
+		"fences a deposed leader":                                 fencesADeposedLeader,
+		"refuses a claim on what has changed since it was loaded": refusesAClaimOnWhatHasChangedSinceItWasLoaded,
+		"refuses a claim that missed a shard":                     refusesAClaimThatMissedAShard,
+		"takes no other change for a successor":                   takesNoOtherChangeForASuccessor,
+		"holds the largest shard and keeps installations apart":   holdsTheLargestShardAndKeepsInstallationsApart,
+		"sets a damaged shard aside and loads the rest":           setsADamagedShardAsideAndLoadsTheRest,
+	} {
+		t.Run(name, func(t *testing.T) {
+			namespace, err := client.Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "state-"}}, metav1.CreateOptions{})
+			must(t, err)
+			test(t, client.ConfigMaps(namespace.Name))
+		})
+	}
 }
 
 func must(t *testing.T, err error) {
@@ -58,8 +59,8 @@ func lead(t *testing.T, client typedcorev1.ConfigMapInterface, name string, shar
 	return s
 }
 
-func TestAPIFencesADeposedLeader(t *testing.T) {
-	client, ctx := configMaps(t), t.Context()
+func fencesADeposedLeader(t *testing.T, client typedcorev1.ConfigMapInterface) {
+	ctx := t.Context()
 	old := lead(t, client, "old", "0000", "0001", "0002", "0003")
 	successor := lead(t, client, "successor", "0001", "0004")
 	must(t, successor.Delete(ctx, "0003"))
@@ -81,8 +82,7 @@ func TestAPIFencesADeposedLeader(t *testing.T) {
 	must(t, successor.Put(ctx, "0002", []byte("successor")))
 }
 
-func TestAPIRefusesAClaimOnWhatHasChangedSinceItWasLoaded(t *testing.T) {
-	client := configMaps(t)
+func refusesAClaimOnWhatHasChangedSinceItWasLoaded(t *testing.T, client typedcorev1.ConfigMapInterface) {
 	late := NewConfigMaps(client, "exporter")
 	load(t, late)
 	old := lead(t, client, "old", "0001")
@@ -100,8 +100,7 @@ func TestAPIRefusesAClaimOnWhatHasChangedSinceItWasLoaded(t *testing.T) {
 	must(t, late.Claim(t.Context()))
 }
 
-func TestAPIRefusesAClaimThatMissedAShard(t *testing.T) {
-	client := configMaps(t)
+func refusesAClaimThatMissedAShard(t *testing.T, client typedcorev1.ConfigMapInterface) {
 	old, successor := lead(t, client, "old"), NewConfigMaps(client, "exporter")
 	load(t, successor)
 	must(t, old.Put(t.Context(), "0001", []byte("old")))
@@ -125,8 +124,8 @@ func (f *forgetful) Update(ctx context.Context, object *corev1.ConfigMap, option
 	return stored, err
 }
 
-func TestAPITakesNoOtherChangeForASuccessor(t *testing.T) {
-	client, ctx := &forgetful{ConfigMapInterface: configMaps(t)}, t.Context()
+func takesNoOtherChangeForASuccessor(t *testing.T, server typedcorev1.ConfigMapInterface) {
+	client, ctx := &forgetful{ConfigMapInterface: server}, t.Context()
 	s := lead(t, client, "first", "0001", "0002", "0003")
 	client.lose = true
 	if s.Put(ctx, "0001", []byte("unanswered")) == nil {
@@ -142,16 +141,14 @@ func TestAPITakesNoOtherChangeForASuccessor(t *testing.T) {
 	}
 }
 
-func TestAPIHoldsTheLargestShardAndKeepsInstallationsApart(t *testing.T) {
-	client := configMaps(t)
+func holdsTheLargestShardAndKeepsInstallationsApart(t *testing.T, client typedcorev1.ConfigMapInterface) {
 	must(t, lead(t, client, "first").Put(t.Context(), "0001", []byte(strings.Repeat("x", maxShard))))
 	if shards := load(t, NewConfigMaps(client, "another")); len(shards) > 0 {
 		t.Errorf("another installation has %d shards", len(shards))
 	}
 }
 
-func TestAPISetsADamagedShardAsideAndLoadsTheRest(t *testing.T) {
-	client := configMaps(t)
+func setsADamagedShardAsideAndLoadsTheRest(t *testing.T, client typedcorev1.ConfigMapInterface) {
 	for range 2 {
 		before := open(t, NewConfigMaps(client, "exporter"))
 		before.add(before.ledger.Len()*10, several)
