@@ -37,6 +37,10 @@ serviceAccount:
   annotations: {}
 rbac:
   create: true
+  # A Role in Gatekeeper's namespace alone, to read its audit log.
+  gatekeeperLog: true
+  # Empty looks for the usual namespaces at each install. Name it if you use helm template or Argo CD, which cannot look.
+  gatekeeperNamespace: ""
 
 podDisruptionBudget:
   enabled: true

@@ -13,13 +13,21 @@ import (
 
 //go:generate go test -count=1 -run TestManifestsMatchTheChart . -update
 
-var update = flag.Bool("update", false, "rewrite deploy/kustomize/manifests.yaml")
+var update = flag.Bool("update", false, "rewrite the manifests in deploy/kustomize")
 
 func TestManifestsMatchTheChart(t *testing.T) {
+	checkGenerated(t, "manifests.yaml", templateArgs(t, "{}"))
+	// This file stands apart, since it cannot be applied where Gatekeeper is not installed.
+	checkGenerated(t, "gatekeeper-role.yaml",
+		templateArgs(t, "rbac: {gatekeeperNamespace: gatekeeper-system}", "--show-only", "templates/gatekeeper-role.yaml"))
+}
+
+func checkGenerated(t *testing.T, file string, helmArgs []string) {
+	t.Helper()
 	// Helm's releases differ in the blank lines between documents.
 	noise := regexp.MustCompile(`(?m)^(# Source: .*)?\n`)
-	want := "# Generated from deploy/chart by `make generate`. Do not edit.\n" + noise.ReplaceAllString(helm(t, templateArgs(t, "{}")...), "")
-	path := tools.Root(t, "deploy", "kustomize", "manifests.yaml")
+	want := "# Generated from deploy/chart by `make generate`. Do not edit.\n" + noise.ReplaceAllString(helm(t, helmArgs...), "")
+	path := tools.Root(t, "deploy", "kustomize", file)
 	if *update {
 		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
 			t.Fatal(err)

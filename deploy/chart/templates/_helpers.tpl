@@ -40,3 +40,23 @@ metadata:
 {{- $unit := regexFind "[A-Za-z]*$" (toString .) -}}
 {{- mulf (trimSuffix $unit (toString .)) (get $units $unit) 0.9 | int64 -}}
 {{- end -}}
+
+{{/*
+The namespaces in which to grant the reading of Gatekeeper's log, as a JSON array. A Role in a namespace that does not
+exist would fail the install, so one that is not named must be found. helm template cannot look, and finds none.
+*/}}
+{{- define "violation-exporter.gatekeeperNamespaces" -}}
+{{- $found := list -}}
+{{- if and .Values.rbac.create (dig "gatekeeperLog" true .Values.rbac) -}}
+{{- if .Values.rbac.gatekeeperNamespace -}}
+{{- $found = list .Values.rbac.gatekeeperNamespace -}}
+{{- else -}}
+{{- range list "gatekeeper-system" "cattle-gatekeeper-system" "openshift-gatekeeper-system" -}}
+{{- if eq (lookup "v1" "Namespace" "" . | dig "status" "phase" "") "Active" -}}
+{{- $found = append $found . -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
+{{- toJson $found -}}
+{{- end -}}
