@@ -16,6 +16,8 @@ type builder struct {
 	places map[string]*strict.Place
 	// parsed lets equal matchers share one compiled expression.
 	parsed map[string][]routes.Matcher
+	// teamRoutes is the place of the first team_routes that is true, or nil.
+	teamRoutes *strict.Place
 }
 
 func newBuilder(f *file, root *strict.Place) *builder {

@@ -21,6 +21,8 @@ type Config struct {
 	Sources     Sources
 	Lifecycle   Lifecycle
 	Limits      Limits
+	// SelfService is nil if ViolationRoutes are not used.
+	SelfService *SelfService
 	// Warnings are what is valid, but unlikely to be meant.
 	Warnings []Problem
 }
@@ -100,6 +102,7 @@ func Parse(name string, data []byte) (*Config, error) {
 	externalURL := baseURL(f.ExternalURL, root.At("external_url"))
 	b := newBuilder(&f, root)
 	spec, mutes := b.rootRoute(&f.Route, root.At("route")), b.mutes(f.Mutes, root)
+	selfService := b.selfService(f.SelfService, root)
 	if err := doc.Err(); err != nil {
 		return nil, err
 	}
@@ -113,6 +116,7 @@ func Parse(name string, data []byte) (*Config, error) {
 		Sources:     f.Sources,
 		Lifecycle:   f.Lifecycle,
 		Limits:      f.Limits.plain(),
+		SelfService: selfService,
 		Warnings:    doc.Warnings(),
 	}, nil
 }

@@ -20,6 +20,7 @@ type file struct {
 	Receivers     []receiver     `mapstructure:"receivers" required:"true" doc:"Where notifications can go."`
 	TimeIntervals []timeInterval `mapstructure:"time_intervals" doc:"Named recurring periods, for routes to be active or muted in."`
 	Mutes         []mute         `mapstructure:"mutes" doc:"Violations to hold back until a given time."`
+	SelfService   *selfService   `mapstructure:"self_service" doc:"What teams may do with ViolationRoutes in their own namespaces; without it, nothing."`
 	Sources       Sources        `mapstructure:"sources" doc:"Whose Events and reports are believed."`
 	Lifecycle     Lifecycle      `mapstructure:"lifecycle" doc:"When violations begin and end."`
 	Limits        limits         `mapstructure:"limits" doc:"Bounds on memory, state and metrics."`
@@ -43,9 +44,11 @@ type route struct {
 	Receiver            string           `mapstructure:"receiver" doc:"Who is told; inherited."`
 	Drop                *bool            `mapstructure:"drop" doc:"Tell nobody; inherited until a route names a receiver."`
 	Continue            bool             `mapstructure:"continue" doc:"Go on to the next sibling after a match."`
+	TeamRoutes          bool             `mapstructure:"team_routes" doc:"Let the routes of a namespace's ViolationRoutes take what stops here; not inherited."`
 	RepeatInterval      *repeatInterval  `mapstructure:"repeat_interval" doc:"How often an open violation is told again; never by default; inherited."`
 	For                 *time.Duration   `mapstructure:"for" doc:"How long a violation must be open before it is told; inherited."`
 	MinCount            *int             `mapstructure:"min_count" doc:"How often a violation must be seen before it is told; inherited."`
+	MinCountWindow      *time.Duration   `mapstructure:"min_count_window" doc:"The time within which those sightings must fall; any by default, or with 0; inherited."`
 	SendResolved        *bool            `mapstructure:"send_resolved" doc:"Tell endings; true by default; inherited."`
 	ActiveTimeIntervals []string         `mapstructure:"active_time_intervals" doc:"Hold notifications outside these time intervals; inherited."`
 	MuteTimeIntervals   []string         `mapstructure:"mute_time_intervals" doc:"Hold notifications inside these time intervals; inherited."`

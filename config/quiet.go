@@ -12,14 +12,19 @@ import (
 	"github.com/violation-exporter/violation-exporter/routes"
 )
 
-func (b *builder) mutes(written []mute, root *strict.Place) []routes.Mute {
-	// A feed is left whole, so a mute by default covers the sinks that people read.
+// mutedByDefault returns the receivers that people read. A feed is left whole.
+func (b *builder) mutedByDefault() []string {
 	var read []string
 	for _, r := range b.receivers {
 		if r.Settings != nil && r.Settings.Traits().MutedByDefault {
 			read = append(read, r.Name)
 		}
 	}
+	return read
+}
+
+func (b *builder) mutes(written []mute, root *strict.Place) []routes.Mute {
+	read := b.mutedByDefault()
 	mutes := make([]routes.Mute, len(written))
 	for i, m := range written {
 		at := root.Item("mutes", i)

@@ -18,6 +18,8 @@ const (
 	maxLevels = 32
 	// maxLabels bounds a route's labels, its inherited ones included.
 	maxLabels = 64
+	// maxWindowCount bounds min_count within a window, since the state keeps the time of each sighting.
+	maxWindowCount = 100
 )
 
 // ancestry is what a route's checks need to know of the routes above it.
@@ -25,6 +27,8 @@ type ancestry struct {
 	level       int
 	hasReceiver bool
 	labels      []string
+	minCount    int
+	window      time.Duration
 }
 
 func (b *builder) rootRoute(r *route, at *strict.Place) routes.Spec {
@@ -64,19 +68,22 @@ func (b *builder) route(id string, r *route, at *strict.Place, above ancestry) r
 	case !*r.Drop && !above.hasReceiver:
 		at.At("drop").Errorf("this route does not drop, and neither it nor a route above it has a receiver")
 	}
-	if r.MinCount != nil && *r.MinCount < 0 {
-		at.At("min_count").Errorf("min_count must not be negative")
+	above.addMinCount(r, at)
+	if r.TeamRoutes && b.teamRoutes == nil {
+		b.teamRoutes = at.At("team_routes")
 	}
 	spec := routes.Spec{
 		Name:                name,
 		Matchers:            b.matchers(r.Matchers, at),
 		Continue:            r.Continue,
+		TeamRoutes:          r.TeamRoutes,
 		Receiver:            r.Receiver,
 		Drop:                r.Drop,
 		SendResolved:        r.SendResolved,
 		RepeatInterval:      (*time.Duration)(r.RepeatInterval),
 		For:                 r.For,
 		MinCount:            r.MinCount,
+		MinCountWindow:      r.MinCountWindow,
 		ActiveTimeIntervals: b.useIntervals(r.ActiveTimeIntervals, at, "active_time_intervals"),
 		MuteTimeIntervals:   b.useIntervals(r.MuteTimeIntervals, at, "mute_time_intervals"),
 		Labels:              above.addLabels(r.Labels, at.At("labels")),
@@ -85,7 +92,28 @@ func (b *builder) route(id string, r *route, at *strict.Place, above ancestry) r
 	for i := range r.Routes {
 		spec.Routes = append(spec.Routes, b.route(fmt.Sprintf("%s.routes[%d]", id, i), &r.Routes[i], at.Item("routes", i), above))
 	}
+	if last := len(r.Routes) - 1; r.TeamRoutes && last >= 0 && len(r.Routes[last].Matchers) == 0 {
+		at.At("team_routes").Warnf("nothing stops at this route, since its last child takes everything; team_routes is not inherited, so set it there")
+	}
 	return spec
+}
+
+func (a *ancestry) addMinCount(r *route, at *strict.Place) {
+	if r.MinCount != nil {
+		a.minCount = *r.MinCount
+	}
+	if r.MinCountWindow != nil {
+		a.window = *r.MinCountWindow
+	}
+	switch {
+	case r.MinCount == nil && r.MinCountWindow == nil:
+	case a.minCount < 0:
+		at.At("min_count").Errorf("min_count must not be negative")
+	case a.window > 0 && a.minCount > maxWindowCount:
+		at.At("min_count").Errorf("with a min_count_window, min_count is at most %d", maxWindowCount)
+	case r.MinCountWindow != nil && a.window > 0 && a.minCount < 2 && len(r.Routes) == 0:
+		at.At("min_count_window").Warnf("min_count_window has no effect without a min_count of 2 or more")
+	}
 }
 
 func (b *builder) matchers(texts []string, owner *strict.Place) []routes.Matcher {
@@ -94,7 +122,8 @@ func (b *builder) matchers(texts []string, owner *strict.Place) []routes.Matcher
 		matchers := b.parsed[text]
 		if matchers == nil {
 			var err error
-			if matchers, err = routes.ParseMatchers(text); err != nil {
+			matchers, err = routes.ParseMatchers(text)
+			if err != nil {
 				owner.Item("matchers", i).Errorf("%v", err)
 			}
 			b.parsed[text] = matchers
@@ -144,7 +173,8 @@ func (l label) build(name string, at *strict.Place) routes.Label {
 			at.At(problem.Path...).Errorf("label %q: %s", name, problem.Message)
 		}
 		var err error
-		if built.Allow, err = regexp.Compile("^(?:" + l.Allow + ")$"); err != nil && len(problems) == 0 {
+		built.Allow, err = regexp.Compile("^(?:" + l.Allow + ")$")
+		if err != nil && len(problems) == 0 {
 			at.At("allow").Errorf("label %q: %v", name, err)
 		}
 	}

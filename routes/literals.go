@@ -91,7 +91,8 @@ func concatenate(parts []*syntax.Regexp) literals {
 				joined = append(joined, head+tail)
 			}
 		}
-		if heads = joined; !tails.whole {
+		heads = joined
+		if !tails.whole {
 			return literals{texts: heads}
 		}
 	}

@@ -9,12 +9,16 @@ import (
 	"github.com/prometheus/alertmanager/timeinterval"
 )
 
-// Spec is a route as it is written. Name, Matchers and Continue belong to this
-// route alone. Any other field that is nil or "" is inherited.
+// Spec is a route as it is written. Name, Matchers, Continue, TeamRoutes and
+// Target belong to this route alone. Any other field that is nil or "" is inherited.
 type Spec struct {
 	Name     string
 	Matchers []Matcher
 	Continue bool
+	// TeamRoutes lets a namespace's own routes take what stops here.
+	TeamRoutes bool
+	// Target is a channel or topic, in place of the one that the Namespace names.
+	Target string
 	// Receiver, if set, also ends an inherited Drop.
 	Receiver            string
 	Drop                *bool
@@ -22,6 +26,7 @@ type Spec struct {
 	RepeatInterval      *time.Duration
 	For                 *time.Duration
 	MinCount            *int
+	MinCountWindow      *time.Duration
 	ActiveTimeIntervals []TimeInterval
 	MuteTimeIntervals   []TimeInterval
 	// Labels are merged over the parent's.
@@ -41,6 +46,12 @@ type Route struct {
 	ID string
 	// Name is optional, and for people.
 	Name string
+	// Source is the TeamRules' source for a team's route, and empty for one of the config.
+	Source string
+	// TeamRoutes says that a namespace's own routes may take what stops here.
+	TeamRoutes bool
+	// Target, if set, is the channel or topic that a team's route has picked.
+	Target string
 	// Receiver is empty if the route drops.
 	Receiver     string
 	Drop         bool
@@ -51,7 +62,9 @@ type Route struct {
 	// For is how long a violation must be open before it is told.
 	For time.Duration
 	// MinCount is how often a violation must be seen before it is told.
-	MinCount            int
+	MinCount int
+	// MinCountWindow, if set, is the time within which those sightings must fall.
+	MinCountWindow      time.Duration
 	ActiveTimeIntervals []TimeInterval
 	MuteTimeIntervals   []TimeInterval
 	Children            []*Route
@@ -67,12 +80,15 @@ func newRoute(id string, spec *Spec, parent *Route) *Route {
 	r := &Route{
 		ID:                  id,
 		Name:                spec.Name,
+		TeamRoutes:          spec.TeamRoutes,
+		Target:              spec.Target,
 		Drop:                valueOr(spec.Drop, parent.Drop && spec.Receiver == ""),
 		Continue:            spec.Continue,
 		SendResolved:        valueOr(spec.SendResolved, parent.SendResolved),
 		RepeatInterval:      valueOr(spec.RepeatInterval, parent.RepeatInterval),
 		For:                 valueOr(spec.For, parent.For),
 		MinCount:            valueOr(spec.MinCount, parent.MinCount),
+		MinCountWindow:      valueOr(spec.MinCountWindow, parent.MinCountWindow),
 		ActiveTimeIntervals: parent.ActiveTimeIntervals,
 		MuteTimeIntervals:   parent.MuteTimeIntervals,
 		nearestReceiver:     cmp.Or(spec.Receiver, parent.nearestReceiver),

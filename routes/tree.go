@@ -14,6 +14,8 @@ type Tree struct {
 	root      *Route
 	mutes     []Mute
 	muteIndex *index
+	// team is nil except in a tree from ForNamespace.
+	team *team
 }
 
 // Mute holds back what its matchers match from some receivers, until it expires.
@@ -22,6 +24,17 @@ type Mute struct {
 	Receivers []string
 	Comment   string
 	Expires   time.Time
+	// Source is the TeamRules' source for a team's snooze, and empty for a mute of the config.
+	Source string
+}
+
+// Matches reports whether the mute is in force at now, and s satisfies its matchers.
+func (m *Mute) Matches(s *Subject, now time.Time) bool {
+	return now.Before(m.Expires) && refusing(m.Matchers, s) == nil
+}
+
+func (m *Mute) holds(s *Subject, receiver string, now time.Time) bool {
+	return slices.Contains(m.Receivers, receiver) && m.Matches(s, now)
 }
 
 // New builds a tree. The root takes every subject, so its matchers are ignored.
@@ -41,12 +54,23 @@ func New(root Spec, mutes []Mute) *Tree {
 // Root returns the route that every subject enters.
 func (t *Tree) Root() *Route { return t.root }
 
-// Mutes returns the mutes, expired or not. The caller must not change them.
-func (t *Tree) Mutes() []Mute { return t.mutes }
+// Mutes returns the mutes, expired or not, a team's last. The caller must not change them.
+func (t *Tree) Mutes() []Mute {
+	if t.team == nil {
+		return t.mutes
+	}
+	return t.team.allMutes
+}
 
 // Match returns the routes at which s stops, in order, those that drop it
-// included. There is always at least one.
-func (t *Tree) Match(s *Subject) []*Route { return t.root.stops(make([]*Route, 0, 4), s) }
+// included, and a team's last. There is always at least one.
+func (t *Tree) Match(s *Subject) []*Route {
+	stops := t.root.stops(make([]*Route, 0, 4), s)
+	if team := t.teamOf(s); team != nil {
+		return team.reroute(stops, s)
+	}
+	return stops
+}
 
 // stops appends the routes at which s stops, given that r matches it.
 func (r *Route) stops(found []*Route, s *Subject) []*Route {
@@ -58,7 +82,8 @@ func (r *Route) stops(found []*Route, s *Subject) []*Route {
 			if refusing(child.matchers, s) != nil {
 				continue
 			}
-			if found = child.stops(found, s); !child.Continue {
+			found = child.stops(found, s)
+			if !child.Continue {
 				break
 			}
 		}
@@ -73,8 +98,16 @@ func (r *Route) stops(found []*Route, s *Subject) []*Route {
 func (t *Tree) Muted(s *Subject, receiver string, now time.Time) *Mute {
 	mutes := t.muteIndex.lookup(make(candidates, 0, 8), s.value)
 	for i := mutes.next(); i >= 0; i = mutes.next() {
-		mute := &t.mutes[i]
-		if now.Before(mute.Expires) && refusing(mute.Matchers, s) == nil && slices.Contains(mute.Receivers, receiver) {
+		if mute := &t.mutes[i]; mute.holds(s, receiver, now) {
+			return mute
+		}
+	}
+	team := t.teamOf(s)
+	if team == nil || team.protects(s, receiver) {
+		return nil
+	}
+	for i := len(t.mutes); i < len(team.allMutes); i++ {
+		if mute := &team.allMutes[i]; mute.holds(s, receiver, now) {
 			return mute
 		}
 	}
@@ -89,21 +122,24 @@ type Step struct {
 	RefusedBy, Value string
 	// Final says that the subject stopped here.
 	Final bool
+	// Protected says that it did so although a team's route would have taken it away.
+	Protected bool
 	// Children are those that were tried: none after the one that ended the search.
+	// A team's routes follow the route's own.
 	Children []Step
 }
 
 // Explain returns the path of s through the tree. Its final steps are the
 // routes that Match returns.
-func (t *Tree) Explain(s *Subject) Step { return t.root.explain(s) }
+func (t *Tree) Explain(s *Subject) Step { return t.root.explain(s, t.teamOf(s)) }
 
-func (r *Route) explain(s *Subject) Step {
+func (r *Route) explain(s *Subject, team *team) Step {
 	if m := refusing(r.matchers, s); m != nil {
 		return Step{Route: r, RefusedBy: m.String(), Value: s.value(m.field)}
 	}
 	step := Step{Route: r, Matched: true, Final: true}
 	for _, child := range r.Children {
-		tried := child.explain(s)
+		tried := child.explain(s, team)
 		step.Children = append(step.Children, tried)
 		if tried.Matched {
 			step.Final = false
@@ -111,6 +147,9 @@ func (r *Route) explain(s *Subject) Step {
 				break
 			}
 		}
+	}
+	if step.Final && r.TeamRoutes && team != nil {
+		team.explain(&step, s)
 	}
 	return step
 }

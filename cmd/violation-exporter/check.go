@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -13,12 +14,15 @@ import (
 func newCheckCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check {--config FILE | FILE...}",
-		Short: "Report every problem of a config",
+		Short: "Report every problem of a config or a ViolationRoute",
 		Long: `Report every problem of a config, each with its line and column.
+
+A file can also hold Kubernetes manifests. Their ViolationRoutes are checked,
+and with a config, checked against what it offers to teams.
 
 It needs neither a cluster nor the secret files. It exits with 1 if there is an
 error, or with --strict if there is a warning.`,
-		Example: "  violation-exporter check --config config.yaml\n  violation-exporter check --strict clusters/*.yaml",
+		Example: "  violation-exporter check --config config.yaml\n  violation-exporter check --strict clusters/*.yaml\n  violation-exporter check --config config.yaml team/*.yaml",
 	}
 	path := cmd.Flags().String("config", "", "the config `file`")
 	strict := cmd.Flags().Bool("strict", false, "fail on warnings too")
@@ -31,7 +35,7 @@ error, or with --strict if there is a warning.`,
 		if len(paths) == 0 {
 			return errors.New("name the file to check, as in: check --config config.yaml")
 		}
-		findings := routetool.Check(paths)
+		findings := routetool.Check(paths, time.Now())
 		if err := format.Write(cmd.OutOrStdout(), findings); err != nil {
 			return err
 		}

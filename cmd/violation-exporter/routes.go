@@ -42,13 +42,17 @@ func newRoutesShowCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	path := cmd.Flags().String("config", "", "the config `file`")
-	format := addReportFlag(cmd)
+	teamFiles, format := addViolationRoutesFlag(cmd), addReportFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		cfg, err := loadRoutes(cmd, *path)
 		if err != nil {
 			return err
 		}
-		return format.Write(cmd.OutOrStdout(), routetool.Show(cfg))
+		objects, err := routetool.ReadViolationRoutes(*teamFiles)
+		if err != nil {
+			return err
+		}
+		return format.Write(cmd.OutOrStdout(), routetool.Show(cfg, objects, time.Now()))
 	}
 	return cmd
 }
@@ -67,7 +71,8 @@ enforced follows action, severity follows both, and the rest is empty.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	path := cmd.Flags().String("config", "", "the config `file`")
-	at, format := addAtFlag(cmd, "mutes and time intervals"), addReportFlag(cmd)
+	teamFiles := addViolationRoutesFlag(cmd)
+	at, format := addAtFlag(cmd, "mutes, snoozes and time intervals"), addReportFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		values, err := routetool.ParseValues(args)
 		if err != nil {
@@ -77,7 +82,11 @@ enforced follows action, severity follows both, and the rest is empty.`,
 		if err != nil {
 			return err
 		}
-		explanation, err := routetool.Explain(cfg, values, at())
+		objects, err := routetool.ReadViolationRoutes(*teamFiles)
+		if err != nil {
+			return err
+		}
+		explanation, err := routetool.Explain(cfg, objects, values, at())
 		if err != nil {
 			return err
 		}
@@ -93,6 +102,7 @@ func newRoutesTestCommand() *cobra.Command {
 		Long: `Run unit tests of routes, and exit with 1 if one fails. A file looks like this:
 
   config: config.yaml
+  violation_routes: [payments/alerts.yaml]   # optional
   tests:
     - name: a stuck rollout pages
       violation: {namespace: payments, stuck: true}
@@ -105,7 +115,8 @@ func newRoutesTestCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, files []string) (err error) {
 		var cfg *config.Config
 		if *path != "" {
-			if cfg, err = loadRoutes(cmd, *path); err != nil {
+			cfg, err = loadRoutes(cmd, *path)
+			if err != nil {
 				return err
 			}
 		}
@@ -139,6 +150,10 @@ func loadRoutes(cmd *cobra.Command, path string) (*config.Config, error) {
 		cmd.PrintErrln(warning)
 	}
 	return cfg, nil
+}
+
+func addViolationRoutesFlag(cmd *cobra.Command) *[]string {
+	return cmd.Flags().StringSlice("violation-routes", nil, "`files` of manifests whose ViolationRoutes apply too")
 }
 
 // addAtFlag returns a function that gives the flag's time, or else the present.

@@ -3,12 +3,15 @@
 package routetest
 
 import (
+	"cmp"
+	"errors"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/violation-exporter/violation-exporter/config"
 	"github.com/violation-exporter/violation-exporter/config/internal/strict"
+	"github.com/violation-exporter/violation-exporter/config/teamroutes"
 	"github.com/violation-exporter/violation-exporter/routes"
 )
 
@@ -16,6 +19,8 @@ import (
 type Suite struct {
 	Config *config.Config
 	Cases  []Case
+	// ViolationRoutes are those that the file names, none of which has a fault.
+	ViolationRoutes []teamroutes.Manifest
 }
 
 // Case is a violation and all the receivers that it must be routed to.
@@ -32,18 +37,25 @@ type Case struct {
 
 // Receiver is what is expected at one receiver. A nil field is not compared.
 type Receiver struct {
-	Name     string            `mapstructure:"name" required:"true" shorthand:"true"`
-	Target   *string           `mapstructure:"target"`
-	Labels   map[string]string `mapstructure:"labels"`
-	For      *time.Duration    `mapstructure:"for"`
-	MinCount *int              `mapstructure:"min_count"`
-	// Held says that a mute or a time interval holds the violation back.
+	Name           string            `mapstructure:"name" required:"true" shorthand:"true"`
+	Target         *string           `mapstructure:"target"`
+	Labels         map[string]string `mapstructure:"labels"`
+	For            *time.Duration    `mapstructure:"for"`
+	MinCount       *int              `mapstructure:"min_count"`
+	MinCountWindow *time.Duration    `mapstructure:"min_count_window"`
+	// Held says that a mute, a snooze or a time interval holds the violation back.
 	Held bool `mapstructure:"held"`
 }
 
+// mayBe reports whether the two can stand for one destination.
+func (r Receiver) mayBe(other Receiver) bool {
+	return r.Name == other.Name && (r.Target == nil || other.Target == nil || *r.Target == *other.Target)
+}
+
 type file struct {
-	Config string `mapstructure:"config"`
-	Tests  []Case `mapstructure:"tests" required:"true"`
+	Config          string   `mapstructure:"config"`
+	ViolationRoutes []string `mapstructure:"violation_routes"`
+	Tests           []Case   `mapstructure:"tests" required:"true"`
 }
 
 // Load reads a file of tests. They test cfg or, if that is nil, the config that
@@ -60,7 +72,8 @@ func Load(path string, cfg *config.Config) (*Suite, error) {
 	}
 	root := doc.Root()
 	if cfg == nil {
-		if cfg, err = f.loadConfig(filepath.Dir(path), root); err != nil {
+		cfg, err = f.loadConfig(filepath.Dir(path), root)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -73,10 +86,37 @@ func Load(path string, cfg *config.Config) (*Suite, error) {
 	for i := range f.Tests {
 		f.Tests[i].check(root.Item("tests", i), known)
 	}
-	if err := doc.Err(); err != nil {
+	manifests, err := f.loadViolationRoutes(filepath.Dir(path), root)
+	if err := cmp.Or(doc.Err(), err); err != nil {
 		return nil, err
 	}
-	return &Suite{Config: cfg, Cases: f.Tests}, nil
+	// Each case judges the length of snoozes, at its own time.
+	if faults, _ := teamroutes.Check(cfg, manifests, time.Time{}); len(faults) > 0 {
+		return nil, &config.InvalidError{Problems: faults}
+	}
+	return &Suite{Config: cfg, Cases: f.Tests, ViolationRoutes: manifests}, nil
+}
+
+// loadViolationRoutes returns no error if the test file is at fault.
+func (f *file) loadViolationRoutes(dir string, root *strict.Place) ([]teamroutes.Manifest, error) {
+	paths := make([]string, len(f.ViolationRoutes))
+	for i, path := range f.ViolationRoutes {
+		paths[i] = from(dir, path)
+	}
+	manifests, err := teamroutes.Load(paths)
+	if _, invalid := errors.AsType[*config.InvalidError](err); err != nil && !invalid {
+		root.At("violation_routes").Errorf("%v; paths start at this file's folder", err)
+		return nil, nil
+	}
+	return manifests, err
+}
+
+// from returns a path that a file in dir gives.
+func from(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
 }
 
 // loadConfig returns neither a config nor an error if the test file is at fault.
@@ -85,10 +125,7 @@ func (f *file) loadConfig(dir string, root *strict.Place) (*config.Config, error
 		root.At("config").Errorf("name the file to test with the key config, or with --config")
 		return nil, nil
 	}
-	path := f.Config
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(dir, path)
-	}
+	path := from(dir, f.Config)
 	data, err := config.Read(path)
 	if err != nil {
 		root.At("config").Errorf("%v; the path starts at this file's folder", err)
@@ -111,16 +148,14 @@ func (c *Case) check(at *strict.Place, known []string) {
 	if c.Receivers == nil {
 		at.At("receivers").Errorf("a test needs receivers: all that the violation is routed to, or [] for nobody")
 	}
-	seen := map[string]bool{}
 	for i, r := range c.Receivers {
 		place := at.Item("receivers", i)
 		switch {
 		case known != nil && !slices.Contains(known, r.Name):
 			place.At("name").Errorf("%v", &routes.UnknownError{What: "receiver", Got: r.Name, Known: known})
-		case seen[r.Name]:
-			place.At("name").Errorf("receiver %q is listed twice; one that is reached twice is told once", r.Name)
+		case slices.ContainsFunc(c.Receivers[:i], r.mayBe):
+			place.At("name").Errorf("receiver %q is listed twice; one that is reached twice is told once at each target", r.Name)
 		}
-		seen[r.Name] = true
 		if place.Has("held") && !at.Has("at") {
 			place.At("held").Errorf("held depends on the time, so give the test one, such as at: 2030-01-31T03:00:00Z")
 		}

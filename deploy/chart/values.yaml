@@ -39,6 +39,8 @@ rbac:
   create: true
   # A Role in Gatekeeper's namespace alone, to read its audit log.
   gatekeeperLog: true
+  # Adds ViolationRoutes to the built-in roles view, edit and admin.
+  aggregate: true
   # Empty looks for the usual namespaces at each install. Name it if you use helm template or Argo CD, which cannot look.
   gatekeeperNamespace: ""
 

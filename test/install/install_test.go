@@ -160,7 +160,7 @@ func checkLeastPrivilege(t *testing.T, cluster *kube.Cluster, own, account strin
 	config := rest.CopyConfig(cluster.Config)
 	config.BearerToken = cluster.Token(t, own, account)
 	reviews := kubernetes.NewForConfigOrDie(config).AuthorizationV1().SelfSubjectRulesReviews()
-	for namespace, want := range map[string][]string{own: {"configmaps", "events", "leases"}, "default": {"events"}} {
+	for namespace, want := range map[string][]string{own: {"configmaps", "events", "leases", "violationroutes/status"}, "default": {"events", "violationroutes/status"}} {
 		request := &authorizationv1.SelfSubjectRulesReview{Spec: authorizationv1.SelfSubjectRulesReviewSpec{Namespace: namespace}}
 		proc.Eventually(t, func() error {
 			review, err := reviews.Create(t.Context(), request, metav1.CreateOptions{})

@@ -16,7 +16,7 @@ import (
 var update = flag.Bool("update", false, "rewrite the manifests in deploy/kustomize")
 
 func TestManifestsMatchTheChart(t *testing.T) {
-	checkGenerated(t, "manifests.yaml", templateArgs(t, "{}"))
+	checkGenerated(t, "manifests.yaml", templateArgs(t, "{}", "--include-crds"))
 	// This file stands apart, since it cannot be applied where Gatekeeper is not installed.
 	checkGenerated(t, "gatekeeper-role.yaml",
 		templateArgs(t, "rbac: {gatekeeperNamespace: gatekeeper-system}", "--show-only", "templates/gatekeeper-role.yaml"))

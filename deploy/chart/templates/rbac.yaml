@@ -49,6 +49,13 @@ rules:
   - apiGroups: [openreports.io]
     resources: [clusterreports, reports]
     verbs: [list, watch]
+  # Teams' own routes and snoozes.
+  - apiGroups: [violation-exporter.github.io]
+    resources: [violationroutes]
+    verbs: [get, list, watch]
+  - apiGroups: [violation-exporter.github.io]
+    resources: [violationroutes/status]
+    verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -11,6 +11,7 @@ import (
 
 	"github.com/violation-exporter/violation-exporter/cmd/violation-exporter/internal/report"
 	"github.com/violation-exporter/violation-exporter/config"
+	"github.com/violation-exporter/violation-exporter/config/v1alpha1"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
 	"github.com/violation-exporter/violation-exporter/routes"
 )
@@ -19,6 +20,8 @@ import (
 type Side struct {
 	Config   *config.Config
 	Subjects []routes.Subject
+	// ViolationRoutes are those in the same data.
+	ViolationRoutes []*v1alpha1.ViolationRoute
 }
 
 // Difference is what a change of config does to some violations.
@@ -74,7 +77,8 @@ func Diff(before, after Side, now time.Time) *Difference {
 	d := &Difference{Violations: len(is), Changes: []change{}, Nobody: []unheard{}, Receivers: totals(was, is), Notes: []string{}}
 	for _, id := range slices.SortedFunc(maps.Keys(is), compareIdentities) {
 		old, told := was[id].told, is[id].told
-		if c := (change{id, without(told, old), without(old, told)}); len(c.Gains)+len(c.Loses) > 0 {
+		c := change{id, without(told, old), without(old, told)}
+		if len(c.Gains)+len(c.Loses) > 0 {
 			d.Changes = append(d.Changes, c)
 		}
 		if len(told) == 0 {
@@ -85,6 +89,7 @@ func Diff(before, after Side, now time.Time) *Difference {
 		d.Notes = append(d.Notes, "The cluster's name changes, and with it every fingerprint.")
 	}
 	d.Notes = append(d.Notes, changedSinks(before.Config, after.Config, renamed)...)
+	d.Notes = append(d.Notes, newFaults(before, after, now)...)
 	if d.Violations == 0 {
 		d.Notes = append(d.Notes, "The files hold no open violation, so they say nothing about this change.")
 	}
@@ -106,8 +111,22 @@ func changedSinks(before, after *config.Config, renamed map[string]string) (note
 	return notes
 }
 
+// newFaults names the ViolationRoutes that the change breaks, whether or not they match anything today.
+func newFaults(before, after Side, now time.Time) (notes []string) {
+	was, is := teamsOf(before.ViolationRoutes), teamsOf(after.ViolationRoutes)
+	for _, namespace := range is.namespaces() {
+		known := was.apply(before.Config, namespace, now).Faults()
+		for _, fault := range is.apply(after.Config, namespace, now).Faults() {
+			if !slices.Contains(known, fault) {
+				notes = append(notes, fault)
+			}
+		}
+	}
+	return notes
+}
+
 func (side Side) reach(renamed map[string]string, now time.Time) map[violation.Identity]reach {
-	router := newRouter(side.Config)
+	router := newRouter(side.Config, side.ViolationRoutes)
 	all := make(map[violation.Identity]reach, len(side.Subjects))
 	for _, s := range side.Subjects {
 		s.Cluster = side.Config.Cluster
@@ -121,7 +140,7 @@ func (side Side) reach(renamed map[string]string, now time.Time) map[violation.I
 			}
 		}
 		if len(r.told) == 0 && r.why == "" {
-			r.why = "dropped by " + side.Config.Tree.Match(&s)[0].ID
+			r.why = "dropped by " + router.in(s.Namespace, now).Tree.Match(&s)[0].ID
 		}
 		all[s.Identity] = r
 	}

@@ -1,6 +1,7 @@
 package routetool
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/violation-exporter/violation-exporter/cmd/violation-exporter/internal/report"
 	"github.com/violation-exporter/violation-exporter/config"
+	"github.com/violation-exporter/violation-exporter/config/v1alpha1"
 	"github.com/violation-exporter/violation-exporter/routes"
 )
 
@@ -18,6 +20,8 @@ type Explanation struct {
 	Violation map[string]string   `json:"violation"`
 	Path      step                `json:"path"`
 	Receivers []explainedReceiver `json:"receivers"`
+	// Notes name the namespace's ViolationRoutes that are not ready.
+	Notes []string `json:"notes,omitempty"`
 }
 
 type step struct {
@@ -27,6 +31,8 @@ type step struct {
 	// Value is what RefusedBy saw.
 	Value string `json:"value,omitempty"`
 	Final bool   `json:"final"`
+	// Protected says that the violation stays here although a team's route takes it too.
+	Protected bool `json:"protected,omitempty"`
 	// Untried counts the children after the one that ended the search.
 	Untried  int    `json:"untried,omitempty"`
 	Children []step `json:"children,omitempty"`
@@ -40,6 +46,8 @@ type explainedReceiver struct {
 	settings
 	Labels map[string]string `json:"labels,omitempty"`
 	Held   string            `json:"held,omitempty"`
+	// Overruled names a ViolationRoute whose snooze matches, and does not hold what is protected.
+	Overruled string `json:"overruled,omitempty"`
 }
 
 // ParseValues reads arguments such as namespace=payments or namespace="payments".
@@ -62,14 +70,20 @@ func ParseValues(args []string) (map[string]string, error) {
 }
 
 // Explain routes the violation that values describe, at now.
-func Explain(cfg *config.Config, values map[string]string, now time.Time) (*Explanation, error) {
+func Explain(cfg *config.Config, objects []*v1alpha1.ViolationRoute, values map[string]string, now time.Time) (*Explanation, error) {
 	s, err := newSubject(cfg.Cluster, values)
 	if err != nil {
 		return nil, err
 	}
+	if len(objects) > 0 && s.Namespace == "" {
+		return nil, errors.New("a ViolationRoute applies to one namespace, so give the violation's, as in namespace=payments")
+	}
+	router := newRouter(cfg, objects)
+	namespace := router.in(s.Namespace, now)
 	e := &Explanation{
 		Violation: map[string]string{},
-		Path:      stepOf(cfg.Tree.Explain(s)),
+		Path:      stepOf(namespace.Tree.Explain(s)),
+		Notes:     namespace.Faults(),
 		Receivers: []explainedReceiver{},
 	}
 	maps.Copy(e.Violation, values)
@@ -77,19 +91,24 @@ func Explain(cfg *config.Config, values map[string]string, now time.Time) (*Expl
 		"cluster": s.Cluster, "action": string(s.Action), "severity": string(s.Severity),
 		"blocked": strconv.FormatBool(s.Blocked), "stuck": strconv.FormatBool(s.Stuck), "enforced": strconv.FormatBool(s.Enforced),
 	})
-	for _, d := range newRouter(cfg).deliveries(s, now) {
-		e.Receivers = append(e.Receivers, explainedReceiver{
+	for _, d := range router.deliveries(s, now) {
+		told := explainedReceiver{
 			destination: d.destination, Sink: d.sink, Fallback: d.fallback,
 			Route: d.route.ID, settings: settingsOf(d.route), Labels: d.labels, Held: d.held(),
-		})
+		}
+		if d.overruled != nil {
+			told.Overruled = d.overruled.Source
+		}
+		e.Receivers = append(e.Receivers, told)
 	}
 	return e, nil
 }
 
 func stepOf(tried routes.Step) step {
-	s := step{node: nodeOf(tried.Route), Matched: tried.Matched, RefusedBy: tried.RefusedBy, Value: tried.Value, Final: tried.Final}
+	s := step{node: nodeOf(tried.Route), Matched: tried.Matched, RefusedBy: tried.RefusedBy, Value: tried.Value, Final: tried.Final, Protected: tried.Protected}
 	if tried.Matched {
-		s.Untried = len(tried.Route.Children) - len(tried.Children)
+		// A team's routes are tried only after all of the route's own.
+		s.Untried = max(len(tried.Route.Children)-len(tried.Children), 0)
 	}
 	for _, child := range tried.Children {
 		s.Children = append(s.Children, stepOf(child))
@@ -103,6 +122,10 @@ func (e *Explanation) Text(page *report.Page) {
 	page.Linef("")
 	e.Path.write(page, "", "")
 	page.Linef("")
+	for _, note := range e.Notes {
+		page.Linef("%s", note)
+		page.Linef("")
+	}
 	if len(e.Receivers) == 0 {
 		page.Linef("Nobody is told.")
 		return
@@ -118,6 +141,9 @@ func (r *explainedReceiver) notes() []string {
 	var notes []string
 	if r.Held != "" {
 		notes = append(notes, "held: "+r.Held)
+	}
+	if r.Overruled != "" {
+		notes = append(notes, "protected from the snooze of "+r.Overruled)
 	}
 	if r.Fallback != "" {
 		notes = append(notes, "fallback: "+r.Fallback)
@@ -137,6 +163,9 @@ func (s *step) write(page *report.Page, first, below string) {
 	text := s.condition()
 	if s.Final {
 		text += s.outcome()
+	}
+	if s.Protected {
+		text += "; protected"
 	}
 	if s.Continue {
 		text += "; continue"

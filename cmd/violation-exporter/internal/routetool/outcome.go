@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/violation-exporter/violation-exporter/config"
+	"github.com/violation-exporter/violation-exporter/config/teamroutes"
+	"github.com/violation-exporter/violation-exporter/config/v1alpha1"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
 	"github.com/violation-exporter/violation-exporter/routes"
 )
@@ -68,11 +70,15 @@ type delivery struct {
 	// mute and quiet hold the violation back for now.
 	mute  *routes.Mute
 	quiet bool
+	// overruled is a snooze that would hold it, were it not protected.
+	overruled *routes.Mute
 }
 
 // held says why the receiver is not told for now, or is empty.
 func (d delivery) held() string {
 	switch {
+	case d.mute != nil && d.mute.Source != "":
+		return fmt.Sprintf("snoozed by %s until %s: %s", d.mute.Source, d.mute.Expires.Format(time.RFC3339), d.mute.Comment)
 	case d.mute != nil:
 		return fmt.Sprintf("muted until %s: %s", d.mute.Expires.Format(time.RFC3339), d.mute.Comment)
 	case d.quiet:
@@ -82,15 +88,26 @@ func (d delivery) held() string {
 	}
 }
 
-// router applies a config to violations, as the daemon does.
+// router applies a config and ViolationRoutes to violations, as the daemon does.
 type router struct {
-	tree      *routes.Tree
+	config *config.Config
+	teams  teams
+	// applied has the namespaces that have been asked about.
+	applied   map[moment]*teamroutes.Namespace
 	receivers map[string]config.Receiver
 	allow     map[string]*regexp.Regexp
 }
 
-func newRouter(cfg *config.Config) *router {
-	r := &router{tree: cfg.Tree, receivers: map[string]config.Receiver{}, allow: map[string]*regexp.Regexp{}}
+type moment struct {
+	namespace string
+	at        time.Time
+}
+
+func newRouter(cfg *config.Config, objects []*v1alpha1.ViolationRoute) *router {
+	r := &router{
+		config: cfg, teams: teamsOf(objects), applied: map[moment]*teamroutes.Namespace{},
+		receivers: map[string]config.Receiver{}, allow: map[string]*regexp.Regexp{},
+	}
 	for _, receiver := range cfg.Receivers {
 		r.receivers[receiver.Name] = receiver
 		if from := receiver.Settings.Traits().TargetFrom; from != nil {
@@ -100,33 +117,60 @@ func newRouter(cfg *config.Config) *router {
 	return r
 }
 
-// deliveries has one for each receiver, by the first route that reaches it. Time
-// intervals hold it only if they hold every such route.
+func (r *router) in(namespace string, now time.Time) *teamroutes.Namespace {
+	key := moment{namespace, now}
+	if r.applied[key] == nil {
+		r.applied[key] = r.teams.apply(r.config, namespace, now)
+	}
+	return r.applied[key]
+}
+
+// deliveries has one for each destination, by the first route that reaches it.
+// Time intervals hold it only if they hold every such route.
 func (r *router) deliveries(s *routes.Subject, now time.Time) []delivery {
+	tree := r.in(s.Namespace, now).Tree
 	var found []delivery
-	for _, route := range r.tree.Match(s) {
+	for _, route := range tree.Match(s) {
 		if route.Drop {
 			continue
 		}
-		if i := slices.IndexFunc(found, func(d delivery) bool { return d.Receiver == route.Receiver }); i >= 0 {
+		target, fallback := r.target(route, s)
+		reached := destination{Receiver: route.Receiver, Target: target}
+		if i := slices.IndexFunc(found, func(d delivery) bool { return d.destination == reached }); i >= 0 {
 			found[i].quiet = found[i].quiet && route.Quiet(now)
 			continue
 		}
-		d := delivery{
-			destination: destination{Receiver: route.Receiver},
+		found = append(found, delivery{
+			destination: reached,
 			sink:        r.receivers[route.Receiver].Sink,
 			route:       route,
 			labels:      route.Labels(s),
-			mute:        r.tree.Muted(s, route.Receiver, now),
+			fallback:    fallback,
+			mute:        tree.Muted(s, route.Receiver, now),
 			quiet:       route.Quiet(now),
-		}
-		d.Target, d.fallback = r.target(route.Receiver, s)
-		found = append(found, d)
+			overruled:   overruledSnooze(tree, s, route.Receiver, now),
+		})
 	}
 	return found
 }
 
-func (r *router) target(receiver string, s *routes.Subject) (target, fallback string) {
+func overruledSnooze(tree *routes.Tree, s *routes.Subject, receiver string, now time.Time) *routes.Mute {
+	if !tree.Protected(s, receiver) {
+		return nil
+	}
+	for _, mute := range tree.Mutes() {
+		if mute.Source != "" && slices.Contains(mute.Receivers, receiver) && mute.Matches(s, now) {
+			return &mute
+		}
+	}
+	return nil
+}
+
+func (r *router) target(route *routes.Route, s *routes.Subject) (target, fallback string) {
+	if route.Target != "" {
+		return route.Target, ""
+	}
+	receiver := route.Receiver
 	traits := r.receivers[receiver].Settings.Traits()
 	from := traits.TargetFrom
 	if from == nil {

@@ -14,6 +14,7 @@ import (
 type settings struct {
 	For                 string   `json:"for"`
 	MinCount            int      `json:"min_count"`
+	MinCountWindow      string   `json:"min_count_window"`
 	RepeatInterval      string   `json:"repeat_interval"`
 	SendResolved        bool     `json:"send_resolved"`
 	ActiveTimeIntervals []string `json:"active_time_intervals"`
@@ -24,6 +25,7 @@ func settingsOf(r *routes.Route) settings {
 	s := settings{
 		For:                 model.Duration(r.For).String(),
 		MinCount:            r.MinCount,
+		MinCountWindow:      model.Duration(r.MinCountWindow).String(),
 		RepeatInterval:      "never",
 		SendResolved:        r.SendResolved,
 		ActiveTimeIntervals: intervalNames(r.ActiveTimeIntervals),
@@ -49,6 +51,7 @@ func (s settings) texts() []string {
 	return []string{
 		"for: " + s.For,
 		fmt.Sprint("min_count: ", s.MinCount),
+		"min_count_window: " + s.MinCountWindow,
 		"repeat_interval: " + s.RepeatInterval,
 		fmt.Sprint("send_resolved: ", s.SendResolved),
 		"active_time_intervals: [" + strings.Join(s.ActiveTimeIntervals, ", ") + "]",
@@ -70,15 +73,25 @@ type node struct {
 	Receiver string   `json:"receiver,omitempty"`
 	Drop     bool     `json:"drop"`
 	Continue bool     `json:"continue"`
+	// Source is the namespace and name of the ViolationRoute that a team's route is from.
+	Source     string `json:"source,omitempty"`
+	Target     string `json:"target,omitempty"`
+	TeamRoutes bool   `json:"team_routes,omitempty"`
 }
 
 func nodeOf(r *routes.Route) node {
-	return node{Route: r.ID, Name: r.Name, Matchers: r.Matchers(), Receiver: r.Receiver, Drop: r.Drop, Continue: r.Continue}
+	return node{
+		Route: r.ID, Name: r.Name, Matchers: r.Matchers(), Receiver: r.Receiver, Drop: r.Drop, Continue: r.Continue,
+		Source: r.Source, Target: r.Target, TeamRoutes: r.TeamRoutes,
+	}
 }
 
 // title is the last part of the route's ID, since the drawing shows the rest.
 func (n node) title() string {
 	title := n.Route[strings.LastIndexByte(n.Route, '.')+1:]
+	if n.Source != "" {
+		title = "ViolationRoute " + n.Source + " " + title
+	}
 	if n.Name != "" {
 		title += " (" + n.Name + ")"
 	}
@@ -89,14 +102,24 @@ func (n node) condition() string {
 	if len(n.Matchers) == 0 {
 		return "everything"
 	}
-	return strings.Join(n.Matchers, ", ")
+	return joinMatchers(n.Matchers)
+}
+
+func joinMatchers(matchers []string) string { return strings.Join(matchers, ", ") }
+
+func matcherTexts(matchers []routes.Matcher) []string {
+	texts := make([]string, len(matchers))
+	for i, matcher := range matchers {
+		texts[i] = matcher.String()
+	}
+	return texts
 }
 
 func (n node) outcome() string {
 	if n.Drop {
 		return " → drop"
 	}
-	return " → " + n.Receiver
+	return " → " + destination{n.Receiver, n.Target}.String()
 }
 
 // branch returns what begins the first line of the i-th of n children, and what

@@ -9,6 +9,8 @@ import (
 
 	"github.com/violation-exporter/violation-exporter/cmd/violation-exporter/internal/report"
 	"github.com/violation-exporter/violation-exporter/config"
+	"github.com/violation-exporter/violation-exporter/config/teamroutes"
+	"github.com/violation-exporter/violation-exporter/config/v1alpha1"
 	"github.com/violation-exporter/violation-exporter/routes"
 )
 
@@ -16,6 +18,10 @@ import (
 type Tree struct {
 	Root  shownRoute  `json:"root"`
 	Mutes []shownMute `json:"mutes"`
+	// TeamRoutes are those of the ViolationRoutes that were given. Their snoozes are among the mutes.
+	TeamRoutes []shownTeamRoute `json:"team_routes,omitempty"`
+	// Notes name those that are not ready.
+	Notes []string `json:"notes,omitempty"`
 }
 
 type shownRoute struct {
@@ -36,19 +42,37 @@ type shownMute struct {
 	Receivers []string  `json:"receivers"`
 	Comment   string    `json:"comment"`
 	Expires   time.Time `json:"expires"`
+	Source    string    `json:"source,omitempty"`
 }
 
-// Show describes the routes of cfg.
-func Show(cfg *config.Config) *Tree {
+// Show describes the routes of cfg, and the rules of ViolationRoutes that are in force at now.
+func Show(cfg *config.Config, objects []*v1alpha1.ViolationRoute, now time.Time) *Tree {
 	t := &Tree{Root: showRoute(cfg.Tree.Root()), Mutes: []shownMute{}}
-	for _, mute := range cfg.Tree.Mutes() {
-		shown := shownMute{Receivers: append([]string{}, mute.Receivers...), Comment: mute.Comment, Expires: mute.Expires}
-		for _, matcher := range mute.Matchers {
-			shown.Matchers = append(shown.Matchers, matcher.String())
+	t.addMutes(cfg.Tree.Mutes())
+	teams := teamsOf(objects)
+	for _, name := range teams.namespaces() {
+		namespace := teamroutes.Apply(cfg, name, teams[name], now)
+		t.Notes = append(t.Notes, namespace.Faults()...)
+		for _, rules := range namespace.Rules {
+			t.addMutes(rules.Mutes)
+			for _, r := range rules.Routes {
+				t.TeamRoutes = append(t.TeamRoutes, shownTeamRoute{
+					Source: rules.Source, Name: r.Name, Matchers: matcherTexts(r.Matchers),
+					destination: destination{r.Receiver, r.Target}, Continue: r.Continue,
+				})
+			}
 		}
-		t.Mutes = append(t.Mutes, shown)
 	}
 	return t
+}
+
+func (t *Tree) addMutes(mutes []routes.Mute) {
+	for _, mute := range mutes {
+		t.Mutes = append(t.Mutes, shownMute{
+			Matchers: matcherTexts(mute.Matchers), Receivers: append([]string{}, mute.Receivers...),
+			Comment: mute.Comment, Expires: mute.Expires, Source: mute.Source,
+		})
+	}
 }
 
 func showRoute(r *routes.Route) shownRoute {
@@ -65,19 +89,41 @@ func showRoute(r *routes.Route) shownRoute {
 // Text implements report.Report. A route shows only what it does not inherit.
 func (t *Tree) Text(page *report.Page) {
 	t.Root.write(page, "", "", &shownRoute{settings: defaultSettings()})
-	if len(t.Mutes) == 0 {
-		return
+	if len(t.TeamRoutes) > 0 {
+		rows := [][]string{{"VIOLATIONROUTE", "NAME", "MATCHERS", "RECEIVER"}}
+		for _, route := range t.TeamRoutes {
+			rows = append(rows, route.row())
+		}
+		page.Linef("")
+		page.Table(rows)
 	}
-	rows := [][]string{{"MUTE", "RECEIVERS", "UNTIL", "COMMENT"}}
-	for _, mute := range t.Mutes {
-		rows = append(rows, []string{strings.Join(mute.Matchers, ", "), strings.Join(mute.Receivers, ", "), mute.Expires.Format(time.RFC3339), mute.Comment})
+	if len(t.Mutes) > 0 {
+		rows := [][]string{{"MUTE", "RECEIVERS", "UNTIL", "COMMENT"}}
+		for _, mute := range t.Mutes {
+			rows = append(rows, mute.row())
+		}
+		page.Linef("")
+		page.Table(rows)
 	}
-	page.Linef("")
-	page.Table(rows)
+	for _, note := range t.Notes {
+		page.Linef("")
+		page.Linef("%s", note)
+	}
+}
+
+func (m shownMute) row() []string {
+	comment := m.Comment
+	if m.Source != "" {
+		comment = "ViolationRoute " + m.Source + ": " + comment
+	}
+	return []string{joinMatchers(m.Matchers), strings.Join(m.Receivers, ", "), m.Expires.Format(time.RFC3339), comment}
 }
 
 func (r *shownRoute) write(page *report.Page, first, below string, parent *shownRoute) {
 	notes := r.unlike(parent.settings)
+	if r.TeamRoutes {
+		notes = slices.Insert(notes, 0, "team_routes")
+	}
 	if r.Continue {
 		notes = slices.Insert(notes, 0, "continue")
 	}

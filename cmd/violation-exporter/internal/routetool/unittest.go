@@ -40,15 +40,9 @@ type result struct {
 func Test(paths []string, cfg *config.Config) *Results {
 	r := &Results{Errors: []config.Problem{}, Tests: []result{}}
 	for _, path := range paths {
-		err := r.run(path, cfg)
-		if err == nil {
-			continue
-		}
-		for _, problem := range problemsOf(path, err) {
+		if err := r.run(path, cfg); err != nil {
 			// Several files may name one faulty config.
-			if !slices.Contains(r.Errors, problem) {
-				r.Errors = append(r.Errors, problem)
-			}
+			r.Errors = appendNew(r.Errors, problemsOf(path, err))
 		}
 	}
 	return r
@@ -59,7 +53,7 @@ func (r *Results) run(path string, cfg *config.Config) error {
 	if err != nil {
 		return err
 	}
-	router := newRouter(suite.Config)
+	router := newRouter(suite.Config, objectsOf(suite.ViolationRoutes))
 	for _, c := range suite.Cases {
 		s, err := newSubject(suite.Config.Cluster, c.Violation)
 		if err != nil {
@@ -70,12 +64,14 @@ func (r *Results) run(path string, cfg *config.Config) error {
 			at = *c.At
 		}
 		res := result{File: path, Line: c.Line, Column: c.Column, Name: cmp.Or(c.Name, pairs(c.Violation))}
-		res.Failures = compare(&c, router.deliveries(s, at))
-		if res.Passed = len(res.Failures) == 0; res.Passed {
+		namespace := router.in(s.Namespace, at)
+		res.Failures = append(namespace.Faults(), compare(&c, router.deliveries(s, at))...)
+		res.Passed = len(res.Failures) == 0
+		if res.Passed {
 			r.Passed++
 		} else {
 			r.Failed++
-			res.Path = new(stepOf(suite.Config.Tree.Explain(s)))
+			res.Path = new(stepOf(namespace.Tree.Explain(s)))
 		}
 		r.Tests = append(r.Tests, res)
 	}
@@ -89,7 +85,14 @@ func compare(c *routetest.Case, deliveries []delivery) []string {
 	}
 	for _, want := range c.Receivers {
 		wanted = append(wanted, want.Name)
-		if i := slices.Index(got, want.Name); i >= 0 {
+		// A team's routes can reach one receiver at several targets.
+		i := slices.IndexFunc(deliveries, func(d delivery) bool {
+			return d.Receiver == want.Name && want.Target != nil && d.Target == *want.Target
+		})
+		if i < 0 {
+			i = slices.Index(got, want.Name)
+		}
+		if i >= 0 {
 			failures = append(failures, compareReceiver(want, deliveries[i], c.At != nil)...)
 		}
 	}
@@ -117,6 +120,9 @@ func compareReceiver(want routetest.Receiver, got delivery, timed bool) []string
 	}
 	if want.MinCount != nil && *want.MinCount != got.route.MinCount {
 		fail("want min_count %d, got %d", *want.MinCount, got.route.MinCount)
+	}
+	if want.MinCountWindow != nil && *want.MinCountWindow != got.route.MinCountWindow {
+		fail("want min_count_window %s, got %s", model.Duration(*want.MinCountWindow), model.Duration(got.route.MinCountWindow))
 	}
 	if held := got.held(); timed && want.Held && held == "" {
 		fail("want it held, but it is told")
