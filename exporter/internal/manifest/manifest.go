@@ -42,8 +42,18 @@ type Place struct {
 
 // Errorf returns an error that begins with the file and the line.
 func (p Place) Errorf(format string, args ...any) error {
-	return fmt.Errorf("%s:%d: %w", p.File, p.Line, fmt.Errorf(format, args...))
+	return &Error{p, fmt.Errorf(format, args...)}
 }
+
+// Error is a fault at a place.
+type Error struct {
+	Place
+	Err error
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("%s:%d: %v", e.File, e.Line, e.Err) }
+
+func (e *Error) Unwrap() error { return e.Err }
 
 // Object is one object of a file, or one item of a List.
 type Object struct {

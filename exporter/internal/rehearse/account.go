@@ -10,6 +10,7 @@ import (
 
 	"github.com/violation-exporter/violation-exporter/config"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/status"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/terminal"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
 	"github.com/violation-exporter/violation-exporter/sinks"
 	"github.com/violation-exporter/violation-exporter/sinks/redact"
@@ -82,7 +83,7 @@ func (a *Account) Close(violations []status.Row) error {
 	var page bytes.Buffer
 	if a.json {
 		for i := range a.told {
-			if err := writeRecord(&page, &a.told[i].Notification); err != nil {
+			if err := terminal.WriteJSON(&page, &a.told[i].Notification, ""); err != nil {
 				return err
 			}
 		}

@@ -4,15 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf16"
 
+	"github.com/violation-exporter/violation-exporter/exporter/internal/terminal"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
 	"github.com/violation-exporter/violation-exporter/sinks"
 )
@@ -30,7 +27,7 @@ func describe(id *violation.Identity, facts violation.Facts) []string {
 	} else if facts.Blocked {
 		state += ", blocked"
 	}
-	return []string{printable(cmp.Or(id.Namespace, "-")), printable(id.Workload.String()), printable(policy), cmp.Or(state, "-")}
+	return []string{terminal.Printable(cmp.Or(id.Namespace, "-")), terminal.Printable(id.Workload.String()), terminal.Printable(policy), cmp.Or(state, "-")}
 }
 
 // message is empty for an ending, since the text is then no longer true.
@@ -43,25 +40,11 @@ func message(n *violation.Notification) string {
 
 // fit returns text as one printable line of at most width characters.
 func fit(text string, width int) string {
-	line := []rune(printable(strings.Join(strings.Fields(text), " ")))
+	line := []rune(terminal.Printable(strings.Join(strings.Fields(text), " ")))
 	if len(line) > width {
 		return strings.TrimRight(string(line[:width-1]), " ") + "…"
 	}
 	return string(line)
-}
-
-// printable spells out what a terminal would act on, since tenants write the text.
-func printable(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		// The two joiners shape emoji and some scripts.
-		if unicode.IsGraphic(r) || r == '\u200c' || r == '\u200d' {
-			out.WriteRune(r)
-		} else {
-			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		}
-	}
-	return out.String()
 }
 
 // Printer is a sink that prints each notification as it comes, on one line.
@@ -77,7 +60,7 @@ func (p Printer) Send(_ context.Context, target string, batch []sinks.Message) [
 	for i := range batch {
 		if n := &batch[i].Notification; !p.JSON {
 			writeLine(&lines, n, target)
-		} else if err := writeRecord(&lines, n); err != nil {
+		} else if err := terminal.WriteJSON(&lines, n, ""); err != nil {
 			return sinks.All(len(batch), &sinks.Error{Class: sinks.BadMessage, Err: err})
 		}
 	}
@@ -95,26 +78,6 @@ func writeLine(out *bytes.Buffer, n *violation.Notification, target string) {
 	}
 	c := describe(&n.Identity, n.Facts)
 	line := fmt.Sprintf("%s  %-24s  %-8s  %-16s  %-32s  %-32s  %-13s  %s",
-		n.Time.Format(time.TimeOnly), printable(to), n.Reason, c[0], c[1], c[2], c[3], fit(message(n), maxMessage))
+		n.Time.Format(time.TimeOnly), terminal.Printable(to), n.Reason, c[0], c[1], c[2], c[3], fit(message(n), maxMessage))
 	out.WriteString(strings.TrimRight(line, " ") + "\n")
-}
-
-// writeRecord also escapes the controls that JSON allows raw, and a terminal obeys.
-func writeRecord(out *bytes.Buffer, n *violation.Notification) error {
-	var record strings.Builder
-	encoder := json.NewEncoder(&record)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(n); err != nil {
-		return err
-	}
-	for _, r := range record.String() {
-		if r == '\n' || unicode.IsGraphic(r) {
-			out.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.Encode([]rune{r}) {
-			fmt.Fprintf(out, `\u%04x`, unit)
-		}
-	}
-	return nil
 }

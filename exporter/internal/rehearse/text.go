@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/status"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/terminal"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
 )
 
@@ -31,13 +32,13 @@ func (a *Account) destinations(page *bytes.Buffer) {
 			rows = append(rows, slices.Concat([]string{n.Time.Format(layout), string(n.Reason)}, describe(&n.Identity, n.Facts), []string{message(n)}))
 		}
 		where := strings.TrimSpace(a.receivers[first.order].Sink + " " + first.target)
-		fmt.Fprintf(page, "%s (%s) would get %s:\n", printable(first.Receiver), printable(where), plural(len(rows)-1, "notification"))
+		fmt.Fprintf(page, "%s (%s) would get %s:\n", terminal.Printable(first.Receiver), terminal.Printable(where), terminal.Plural(len(rows)-1, "notification"))
 		a.table(page, rows)
 	}
 	var quiet []string
 	for i, r := range a.receivers {
 		if !reached[i] {
-			quiet = append(quiet, printable(r.Name))
+			quiet = append(quiet, terminal.Printable(r.Name))
 		}
 	}
 	const named = 10
@@ -75,7 +76,7 @@ func (a *Account) unheard(page *bytes.Buffer, violations []status.Row) {
 	for i := range unheard {
 		rows = append(rows, append(describe(&unheard[i].Identity, unheard[i].Facts), unheard[i].Message))
 	}
-	fmt.Fprintf(page, "Nobody would hear of %s, dropped or held back:\n", plural(len(unheard), "violation"))
+	fmt.Fprintf(page, "Nobody would hear of %s, dropped or held back:\n", terminal.Plural(len(unheard), "violation"))
 	a.table(page, rows)
 }
 
@@ -116,10 +117,10 @@ func (a *Account) table(page *bytes.Buffer, rows [][]string) {
 
 func (a *Account) summary(page *bytes.Buffer, violations []status.Row) {
 	if a.Unreadable > 0 {
-		fmt.Fprintf(page, "%s could not be read, so this may be incomplete; the log says why.\n", plural(a.Unreadable, "object"))
+		fmt.Fprintf(page, "%s could not be read, so this may be incomplete; the log says why.\n", terminal.Plural(a.Unreadable, "object"))
 	}
 	if a.Untrusted > 0 {
-		fmt.Fprintf(page, "%s left out for speaking for another namespace; the log says which.\n", plural(a.Untrusted, "object"))
+		fmt.Fprintf(page, "%s left out for speaking for another namespace; the log says which.\n", terminal.Plural(a.Untrusted, "object"))
 	}
 	if len(violations) == 0 && len(a.told) == 0 {
 		page.WriteString("No violations. Nothing was sent.\n")
@@ -137,7 +138,7 @@ func (a *Account) summary(page *bytes.Buffer, violations []status.Row) {
 			stuck++
 		}
 	}
-	fmt.Fprintf(page, "%s: %d open", plural(len(violations), "violation"), open)
+	fmt.Fprintf(page, "%s: %d open", terminal.Plural(len(violations), "violation"), open)
 	if stuck > 0 {
 		fmt.Fprintf(page, " (%d stuck)", stuck)
 	}
@@ -153,11 +154,4 @@ func (a *Account) summary(page *bytes.Buffer, violations []status.Row) {
 		page.WriteString(" Times are UTC.")
 	}
 	page.WriteString(" Nothing was sent.\n")
-}
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }
