@@ -5,6 +5,8 @@ import (
 
 	"github.com/violation-exporter/violation-exporter/sinks/alertmanager"
 	"github.com/violation-exporter/violation-exporter/sinks/kafka"
+	"github.com/violation-exporter/violation-exporter/sinks/msteams"
+	"github.com/violation-exporter/violation-exporter/sinks/otlp"
 	"github.com/violation-exporter/violation-exporter/sinks/redact"
 	"github.com/violation-exporter/violation-exporter/sinks/slack"
 	"github.com/violation-exporter/violation-exporter/sinks/stdout"
@@ -33,7 +35,9 @@ type receiver struct {
 	Redact        *redact.Config       `mapstructure:"redact" doc:"Replaces image names, user names and other patterns with keyed hashes."`
 	Alertmanager  *alertmanager.Config `mapstructure:"alertmanager" doc:"Sends alerts to Alertmanager."`
 	Slack         *slack.Config        `mapstructure:"slack" doc:"Posts to Slack."`
+	MSTeams       *msteams.Config      `mapstructure:"msteams" doc:"Posts cards to Microsoft Teams."`
 	Kafka         *kafka.Config        `mapstructure:"kafka" doc:"Writes records to Kafka."`
+	OTLP          *otlp.Config         `mapstructure:"otlp" doc:"Sends OpenTelemetry log records over HTTP."`
 	Webhook       *webhook.Config      `mapstructure:"webhook" doc:"Posts arrays of records to a URL."`
 	Stdout        *stdout.Config       `mapstructure:"stdout" doc:"Writes lines to standard output."`
 }

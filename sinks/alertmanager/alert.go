@@ -1,18 +1,20 @@
 package alertmanager
 
 import (
+	"cmp"
 	"encoding/json"
 	"log/slog"
 	"maps"
+	"net/url"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
 	"github.com/violation-exporter/violation-exporter/sinks"
-	"github.com/violation-exporter/violation-exporter/sinks/internal/record"
 	"github.com/violation-exporter/violation-exporter/sinks/internal/text"
 	"github.com/violation-exporter/violation-exporter/sinks/internal/tmpl"
+	"github.com/violation-exporter/violation-exporter/sinks/internal/wording"
 )
 
 const (
@@ -29,6 +31,10 @@ type alert struct {
 	// key is the labels, as JSON with sorted names.
 	key   string
 	ended bool
+	// fingerprint is the violation's, by which Alertmanager can be asked for the alert.
+	fingerprint string
+	// rerouted marks the ending of what another receiver may now be firing.
+	rerouted bool
 	// order is the number of the Send that made it.
 	order uint64
 	// lapses is when it stops being worth sending: by then Alertmanager has
@@ -62,10 +68,11 @@ func newEncoder(c *Config, log *slog.Logger) (*encoder, error) {
 		templates: map[string]*tmpl.Template[violation.Notification]{}, reported: map[string]bool{},
 	}
 	for name, source := range c.Annotations {
-		var err error
-		if e.templates[name], err = tmpl.Parse(name, source, tmpl.Sample()); err != nil {
+		parsed, err := tmpl.Parse(name, source, tmpl.Sample())
+		if err != nil {
 			return nil, err
 		}
+		e.templates[name] = parsed
 	}
 	return e, nil
 }
@@ -89,6 +96,7 @@ func (e *encoder) encode(m *sinks.Message, now time.Time, order uint64) []*alert
 
 func (e *encoder) alert(n *violation.Notification, now time.Time, order uint64) *alert {
 	a := &alert{ended: n.Status == violation.Resolved, order: order, lapses: now.Add(e.validity)}
+	a.fingerprint, a.rerouted = n.Fingerprint, n.Reason == violation.Rerouted
 	starts, ends := earliest(now, n.FirstSeen), a.lapses
 	if a.ended {
 		ends = earliest(now.Add(-skew), n.ResolvedAt)
@@ -101,10 +109,20 @@ func (e *encoder) alert(n *violation.Notification, now time.Time, order uint64) 
 		Annotations:  e.annotations(n),
 		StartsAt:     starts.UTC().Truncate(time.Millisecond),
 		EndsAt:       ends.UTC().Truncate(time.Millisecond),
-		GeneratorURL: e.generator,
+		GeneratorURL: e.generatorURL(n),
 	})
 	a.key, a.json = string(key), string(encoded)
 	return a
+}
+
+// generatorURL is the receiver's own, or else the violation's page. One that
+// Alertmanager cannot parse is left out, since it would refuse the whole batch.
+func (e *encoder) generatorURL(n *violation.Notification) string {
+	address := cmp.Or(e.generator, n.URL)
+	if _, err := url.ParseRequestURI(address); err != nil {
+		return ""
+	}
+	return address
 }
 
 // earliest returns t if it is known and before limit, or else limit.
@@ -160,13 +178,21 @@ func (e *encoder) annotations(n *violation.Notification) table {
 	if more := n.ObjectCount - len(objects); more > 0 && len(objects) > 0 {
 		objects = append(objects, "and "+strconv.Itoa(more)+" more")
 	}
-	set("summary", record.Summary(n))
+	set("summary", wording.Summary(n))
 	set("description", strings.Join(n.Messages, "\n"))
 	set("objects", strings.Join(objects, ", "))
 	set("users", strings.Join(n.Users, ", "))
+	set("workload_group", n.Workload.Group)
+	set("policy_title", n.PolicyTitle)
+	set("policy_description", n.PolicyDescription)
+	set("enforcement", wording.Warning(n))
+	set("release", wording.Release(n))
 	set("runbook_url", n.Runbook)
+	set("violation_url", n.URL)
 	if n.Status == violation.Resolved {
 		set("resolved_reason", string(n.Reason))
+		set("resolved_basis", wording.Basis(n))
+		set("exception", n.Exception)
 	}
 	for name, template := range e.templates {
 		value, err := template.Execute(*n, maxAnnotation)

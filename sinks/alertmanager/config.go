@@ -23,7 +23,7 @@ type Config struct {
 	URLs            []string          `mapstructure:"urls" doc:"The base URL of every replica, not that of a load balancer."`
 	RefreshInterval time.Duration     `mapstructure:"refresh_interval" doc:"How often firing alerts are sent again, each time valid for ten minutes or four intervals, whichever is longer; 1m by default."`
 	Annotations     map[string]string `mapstructure:"annotations" doc:"Go templates that add annotations or replace the built-in ones; an empty one removes it."`
-	GeneratorURL    string            `mapstructure:"generator_url" doc:"The address that an alert links to as its source."`
+	GeneratorURL    string            `mapstructure:"generator_url" doc:"The address that an alert links to as its source; the violation's page by default, if external_url is set."`
 	MaxBatch        int               `mapstructure:"max_batch" doc:"The most violations in one request; 256 by default."`
 	Timeout         time.Duration     `mapstructure:"timeout" doc:"How long a replica may take over one batch; 10s by default."`
 	HTTP            httpclient.Config `mapstructure:",squash"`

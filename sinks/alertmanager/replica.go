@@ -3,19 +3,14 @@ package alertmanager
 import (
 	"context"
 	"log/slog"
-	"math/rand/v2"
 	"sync"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/violation-exporter/violation-exporter/sinks"
 	"github.com/violation-exporter/violation-exporter/sinks/internal/bisect"
 	"github.com/violation-exporter/violation-exporter/sinks/internal/httpclient"
-)
-
-// The pauses between attempts to catch a replica up.
-const (
-	minPause = 250 * time.Millisecond
-	maxPause = 15 * time.Second
 )
 
 // job is one Send, as offered to every replica.
@@ -46,11 +41,16 @@ type replica struct {
 	traits sinks.Traits
 	now    func() time.Time
 	log    *slog.Logger
-	wake   chan struct{}
+	// alone says that there is no other, so its failures are those of Send, which
+	// the caller logs.
+	alone bool
+	wake  chan struct{}
 
 	// These belong to run.
-	proven bool
-	pause  time.Duration
+	proven       bool
+	failing      bool
+	pauses       wait.Backoff
+	lastReadBack time.Time
 
 	mu      sync.Mutex
 	offered *job
@@ -61,16 +61,8 @@ type replica struct {
 	// failure is why the latest request failed, if it did.
 	failure     error
 	lastSuccess time.Time
-}
-
-func (r *replica) health() sinks.Replica {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	health := sinks.Replica{Address: r.name, Healthy: r.failure == nil, LastSuccess: r.lastSuccess}
-	if r.failure != nil {
-		health.Error = r.failure.Error()
-	}
-	return health
+	// lastDropped is when it was last found to lack an alert that it had taken.
+	lastDropped time.Time
 }
 
 func (r *replica) offer(j *job) {
@@ -138,9 +130,12 @@ func (r *replica) run(ctx context.Context, closing <-chan struct{}) {
 			continue
 		}
 		paused = nil
-		if wait := r.backOff(j.ctx, r.post(j)); wait > 0 {
-			paused = time.After(wait)
+		results, failure := r.post(j)
+		pause := r.backOff(j.ctx, failure)
+		if pause > 0 {
+			paused = time.After(pause)
 		}
+		r.readBack(ctx, j, results)
 	}
 }
 
@@ -164,11 +159,11 @@ func (r *replica) next(ctx context.Context, catchUp bool) *job {
 	return j
 }
 
-// post carries out j, and returns the failure of the replica, if any.
-func (r *replica) post(j *job) (failure error) {
+// post carries out j, and returns its results and the failure of the replica, if any.
+func (r *replica) post(j *job) (results []sinks.Result, failure error) {
 	ctx, cancel := context.WithTimeout(j.ctx, r.traits.Timeout)
 	defer cancel()
-	results := bisect.Send(j.messages, func(part [][]*alert) error {
+	results = bisect.Send(j.messages, func(part [][]*alert) error {
 		return r.client.Post(ctx, r.address, body(part))
 	})
 	r.mu.Lock()
@@ -198,28 +193,7 @@ func (r *replica) post(j *job) (failure error) {
 	}
 	r.last = answer{job: j, results: results, proven: r.proven}
 	j.answers <- r.last
-	return failure
-}
-
-// backOff returns how long to leave the backlog alone. It logs each change of
-// health, since delivery hears nothing of one replica while another answers.
-func (r *replica) backOff(ctx context.Context, failure error) time.Duration {
-	if failure == nil {
-		if r.pause > 0 {
-			r.log.Info("an Alertmanager replica is back")
-		}
-		r.pause = 0
-		return 0
-	}
-	if ctx.Err() != nil {
-		return minPause
-	}
-	if r.pause == 0 {
-		r.log.Warn("an Alertmanager replica is failing", "error", failure)
-	}
-	r.pause = min(max(2*r.pause, minPause), maxPause)
-	_, asked := sinks.Classify(failure)
-	return max(asked, r.pause/2+rand.N(r.pause/2))
+	return results, failure
 }
 
 func body(messages [][]*alert) []byte {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"slices"
 	"strings"
 	"sync"
@@ -23,20 +22,24 @@ func (c *Config) Open(env sinks.Env) (sinks.Sink, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &sink{encoder: encoder, now: env.Now, client: httpclient.New(c.HTTP, env), closing: make(chan struct{})}
+	s := &sink{encoder: encoder, now: env.Now, client: httpclient.New(c.HTTP, env), closing: make(chan struct{}), recent: backlog{limit: maxBacklog}}
 	for _, base := range c.URLs {
 		u, err := endpoint(base)
 		if err != nil {
 			return nil, err
 		}
-		log := env.Log.With("replica", u.Host)
-		if len(c.URLs) == 1 {
-			// Its failures are those of Send, which the caller reports.
-			log = slog.New(slog.DiscardHandler)
-		}
 		s.replicas = append(s.replicas, &replica{
-			address: u.String(), name: u.Scheme + "://" + u.Host, client: s.client, traits: c.Traits(), now: env.Now, log: log,
-			wake: make(chan struct{}, 1), missed: backlog{limit: maxBacklog},
+			address:      u.String(),
+			name:         u.Scheme + "://" + u.Host,
+			client:       s.client,
+			traits:       c.Traits(),
+			now:          env.Now,
+			log:          env.Log.With("replica", u.Host),
+			alone:        len(c.URLs) == 1,
+			wake:         make(chan struct{}, 1),
+			pauses:       catchUpPauses,
+			lastReadBack: env.Now(),
+			missed:       backlog{limit: maxBacklog},
 		})
 	}
 	s.renew()
@@ -45,6 +48,7 @@ func (c *Config) Open(env sinks.Env) (sinks.Sink, error) {
 	for _, r := range s.replicas {
 		s.workers.Go(func() { r.run(life, s.closing) })
 	}
+	s.workers.Go(func() { s.repeatEndings(life, c.Traits().Refresh) })
 	return s, nil
 }
 
@@ -54,6 +58,10 @@ type sink struct {
 	client   *httpclient.Client
 	replicas []*replica
 	sends    uint64
+
+	// sending keeps a repeat of the recent endings out of a Send.
+	sending sync.Mutex
+	recent  backlog
 
 	// requests is the context of every job, until a Send gives up.
 	requests context.Context
@@ -72,12 +80,15 @@ func (s *sink) Send(ctx context.Context, _ string, batch []sinks.Message) []sink
 	if err := ctx.Err(); err != nil {
 		return sinks.All(len(batch), err)
 	}
+	s.sending.Lock()
+	defer s.sending.Unlock()
 	s.sends++
 	now := s.now()
 	j := &job{ctx: s.requests, messages: make([][]*alert, len(batch)), answers: make(chan answer, len(s.replicas))}
 	for i := range batch {
 		j.messages[i] = s.encoder.encode(&batch[i], now, s.sends)
 	}
+	s.forgetEndings(j)
 	for _, r := range s.replicas {
 		r.offer(j)
 	}
@@ -85,6 +96,7 @@ func (s *sink) Send(ctx context.Context, _ string, batch []sinks.Message) []sink
 	for _, r := range s.replicas {
 		r.conclude(j, results)
 	}
+	s.rememberEndings(j, results)
 	return results
 }
 

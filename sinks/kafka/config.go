@@ -22,30 +22,16 @@ type Config struct {
 	Brokers     []string          `mapstructure:"brokers" doc:"The bootstrap brokers, each as host:port."`
 	Topic       string            `mapstructure:"topic" doc:"The topic, which must exist."`
 	TopicFrom   *sinks.Lookup     `mapstructure:"topic_from" doc:"Takes the topic from the source namespace, by default from violation-exporter/kafka-topic."`
-	Compression string            `mapstructure:"compression" enum:"none,gzip,snappy,lz4,zstd" doc:"How batches are compressed; snappy by default."`
+	Compression string            `mapstructure:"compression" enum:"none,gzip,snappy,lz4,zstd" doc:"How batches are compressed; by default snappy, or none if the broker refuses that."`
 	ClientID    string            `mapstructure:"client_id" doc:"The name that brokers log and apply quotas to; violation-exporter by default."`
-	TLS         bool              `mapstructure:"tls" doc:"Connect with TLS; implied by tls_config."`
+	TLS         bool              `mapstructure:"tls" doc:"Connect with TLS; implied by tls_config and by AWS_MSK_IAM."`
 	TLSConfig   *tlsconfig.Config `mapstructure:"tls_config" doc:"The certificates for TLS and mutual TLS."`
 	SASL        *saslConfig       `mapstructure:"sasl" doc:"SASL authentication."`
 	MaxBatch    int               `mapstructure:"max_batch" doc:"The most records written at once; 1000 by default."`
 	Timeout     time.Duration     `mapstructure:"timeout" doc:"How long one batch may take; 15s by default."`
 }
 
-type saslConfig struct {
-	Mechanism    string       `mapstructure:"mechanism" enum:"PLAIN,SCRAM-SHA-256,SCRAM-SHA-512" doc:"The SASL mechanism."`
-	Username     string       `mapstructure:"username" doc:"The user name."`
-	UsernameFile string       `mapstructure:"username_file" doc:"A file that holds username."`
-	Password     sinks.Secret `mapstructure:"password" doc:"The password."`
-	PasswordFile string       `mapstructure:"password_file" doc:"A file that holds password."`
-}
-
-const (
-	saslPlain    = "PLAIN"
-	saslSCRAM256 = "SCRAM-SHA-256"
-	saslSCRAM512 = "SCRAM-SHA-512"
-
-	topicRule = "a topic's name has 1 to 249 letters, digits, dots, dashes and underscores"
-)
+const topicRule = "a topic's name has 1 to 249 letters, digits, dots, dashes and underscores"
 
 var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
 
@@ -90,18 +76,6 @@ func (c *Config) validateTopic(p *check.Problems) {
 	case !topicName.MatchString(c.Topic):
 		p.Add("topic", topicRule)
 	}
-}
-
-func (s *saslConfig) validate() []sinks.Problem {
-	var p check.Problems
-	switch strings.ToUpper(s.Mechanism) {
-	case saslPlain, saslSCRAM256, saslSCRAM512:
-	default:
-		p.Add("mechanism", "mechanism must be %s, %s or %s, not %q", saslPlain, saslSCRAM256, saslSCRAM512, s.Mechanism)
-	}
-	p.RequiredSecret("username", sinks.Secret(s.Username), s.UsernameFile)
-	p.RequiredSecret("password", s.Password, s.PasswordFile)
-	return p
 }
 
 func (c *Config) compression() (kafkago.Compression, error) {

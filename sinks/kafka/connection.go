@@ -7,14 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"strings"
+	"sync"
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol/metadata"
-	"github.com/segmentio/kafka-go/sasl"
-	"github.com/segmentio/kafka-go/sasl/plain"
-	"github.com/segmentio/kafka-go/sasl/scram"
 
 	"github.com/violation-exporter/violation-exporter/sinks"
 	"github.com/violation-exporter/violation-exporter/sinks/internal/tlsconfig"
@@ -32,12 +29,13 @@ const (
 type access struct {
 	tls                tlsconfig.Config
 	username, password string
+	token              string
 	onlyTopic          string
 }
 
-func (c *Config) readAccess(onlyTopic string) (access, error) {
+func (c *Config) readAccess(ctx context.Context, tokens tokenSource, onlyTopic string) (access, error) {
 	a := access{onlyTopic: onlyTopic}
-	var errTLS, errUser, errPassword error
+	var errTLS, errUser, errPassword, errToken error
 	if c.TLSConfig != nil {
 		a.tls, errTLS = c.TLSConfig.Read()
 	}
@@ -45,7 +43,10 @@ func (c *Config) readAccess(onlyTopic string) (access, error) {
 		a.username, errUser = sinks.Secret(c.SASL.Username).Or(c.SASL.UsernameFile)
 		a.password, errPassword = c.SASL.Password.Or(c.SASL.PasswordFile)
 	}
-	return a, cmp.Or(errTLS, errUser, errPassword)
+	if tokens != nil {
+		a.token, errToken = tokens.token(ctx)
+	}
+	return a, cmp.Or(errTLS, errUser, errPassword, errToken)
 }
 
 // connection is the sockets to a cluster, and a cached copy of its layout.
@@ -55,10 +56,14 @@ type connection struct {
 	bootstrap net.Addr
 	transport *kafkago.Transport
 	hangUp    context.CancelFunc
+
+	mu sync.Mutex
+	// renewAt is zero unless a broker has limited a SASL session.
+	renewAt time.Time
 }
 
 // connect prepares a connection, whose first request dials.
-func (c *Config) connect(a access, now time.Time) (*connection, error) {
+func (c *Config) connect(a access, tokens tokenSource, now func() time.Time) (*connection, error) {
 	transport := &kafkago.Transport{
 		ClientID:    cmp.Or(c.ClientID, "violation-exporter"),
 		DialTimeout: c.Traits().Timeout,
@@ -70,44 +75,55 @@ func (c *Config) connect(a access, now time.Time) (*connection, error) {
 	}
 	var err error
 	if c.SASL != nil {
-		if transport.SASL, err = mechanism(c.SASL.Mechanism, a); err != nil {
+		transport.SASL, err = c.SASL.mechanism(a, tokens)
+		if err != nil {
 			return nil, err
 		}
 	}
 	plaintext := &net.Dialer{Timeout: dialTimeout}
 	dial := plaintext.DialContext
-	if c.TLS || c.TLSConfig != nil {
+	if c.TLS || c.TLSConfig != nil || c.SASL.name() == saslMSK {
 		secure := &tls.Dialer{NetDialer: plaintext}
-		if secure.Config, err = a.tls.Build(); err != nil {
+		secure.Config, err = a.tls.Build()
+		if err != nil {
 			return nil, err
 		}
 		dial = secure.DialContext
 	}
 	life, hangUp := context.WithCancel(context.Background())
+	built := &connection{access: a, opened: now(), bootstrap: kafkago.TCP(c.Brokers...), transport: transport, hangUp: hangUp}
 	transport.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
 		conn, err := dial(ctx, network, address)
 		if err != nil {
 			return nil, fmt.Errorf("connect to %s: %w", address, err)
 		}
-		return &socket{Conn: conn, release: context.AfterFunc(life, func() { conn.Close() })}, nil
-	}
-	return &connection{access: a, opened: now, bootstrap: kafkago.TCP(c.Brokers...), transport: transport, hangUp: hangUp}, nil
-}
-
-func mechanism(name string, a access) (sasl.Mechanism, error) {
-	algorithm := scram.SHA512
-	switch strings.ToUpper(name) {
-	case saslPlain:
-		return plain.Mechanism{Username: a.username, Password: a.password}, nil
-	case saslSCRAM256:
-		algorithm = scram.SHA256
-	}
-	built, err := scram.Mechanism(algorithm, a.username, a.password)
-	if err != nil {
-		// The library's error quotes the password.
-		return nil, &sinks.Error{Class: sinks.NeedsPerson, Err: errors.New("sasl: the user name or password holds a character that SCRAM forbids")}
+		discardOnClose(conn)
+		return &socket{
+			Conn:         conn,
+			release:      context.AfterFunc(life, func() { conn.Close() }),
+			limitSession: func(lifetime time.Duration) { built.limitSession(now(), lifetime) },
+		}, nil
 	}
 	return built, nil
+}
+
+// limitSession notes that a broker will end a socket's session after lifetime.
+func (c *connection) limitSession(now time.Time, lifetime time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	// The last fifth is left for a Send that begins just before.
+	due := now.Add(lifetime / 5 * 4)
+	if c.renewAt.IsZero() || due.Before(c.renewAt) {
+		c.renewAt = due
+	}
+}
+
+// expiring reports whether a session is near its end. kafka-go cannot
+// authenticate a socket again, so a new connection is then needed.
+func (c *connection) expiring(now time.Time) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return !c.renewAt.IsZero() && !now.Before(c.renewAt)
 }
 
 func (c *connection) roundTrip(ctx context.Context, request kafkago.Request) (kafkago.Response, error) {
@@ -142,32 +158,4 @@ func (c *connection) partitions(ctx context.Context, name string) ([]metadata.Re
 func (c *connection) close() {
 	c.transport.CloseIdleConnections()
 	c.hangUp()
-}
-
-// socket is one connection to a broker, which ends with its cluster's.
-type socket struct {
-	net.Conn
-	release  func() bool
-	answered bool
-}
-
-// Read refuses a first reply that is not Kafka's: the library would take the
-// bytes of "HTTP/1.1" for lengths, and allocate gigabytes. A broker's begins
-// with its own length, which is far below 16 MiB.
-func (s *socket) Read(p []byte) (int, error) {
-	n, err := s.Conn.Read(p)
-	if n > 0 && !s.answered {
-		if p[0] != 0 {
-			// The library reads on after an error, and would wait for more.
-			s.Close()
-			return 0, &sinks.Error{Class: sinks.NeedsPerson, Err: fmt.Errorf("%s does not answer as a Kafka broker; check the port, and whether it wants tls", s.RemoteAddr())}
-		}
-		s.answered = true
-	}
-	return n, err
-}
-
-func (s *socket) Close() error {
-	s.release()
-	return s.Conn.Close()
 }

@@ -24,7 +24,7 @@ func classify(topic string, err error) error {
 	} else if tlsconfig.Refused(err) {
 		class = sinks.NeedsPerson
 	} else if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) {
-		err = fmt.Errorf("%w: the broker hung up; if this lasts, check tls, sasl and the password", err)
+		err = fmt.Errorf("%w: the broker hung up; if this lasts, check tls, sasl and the password or token", err)
 	}
 	// A tenant may have named the topic, and a broker wrote part of the error.
 	return &sinks.Error{Class: class, Err: fmt.Errorf("Kafka topic %.249q: %s", topic, text.Shorten(text.Line(err.Error()), 500))}
@@ -32,6 +32,7 @@ func classify(topic string, err error) error {
 
 // classOf retries UnknownTopicOrPartition: one broker says that of a partition
 // that has moved, and only the cluster's layout shows that a topic is missing.
+// It retries PolicyViolation too, by which Azure Event Hubs throttles.
 func classOf(code kafkago.Error) sinks.Class {
 	switch code {
 	case kafkago.MessageSizeTooLarge, kafkago.RecordListTooLarge, kafkago.InvalidRecord:
@@ -40,7 +41,7 @@ func classOf(code kafkago.Error) sinks.Class {
 		return sinks.NoTarget
 	case kafkago.SASLAuthenticationFailed, kafkago.UnsupportedSASLMechanism, kafkago.IllegalSASLState,
 		kafkago.ClusterAuthorizationFailed, kafkago.UnsupportedCompressionType, kafkago.UnsupportedVersion,
-		kafkago.UnsupportedForMessageFormat, kafkago.InvalidTimestamp, kafkago.PolicyViolation:
+		kafkago.UnsupportedForMessageFormat, kafkago.InvalidTimestamp:
 		return sinks.NeedsPerson
 	default:
 		return sinks.Retry

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
@@ -27,7 +28,7 @@ func (c *Config) Open(env sinks.Env) (sinks.Sink, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &sink{config: *c, env: env, codec: codec, onlyTopic: c.Topic}, nil
+	return &sink{config: *c, env: env, codec: codec, tokens: c.SASL.tokens(env.Now), onlyTopic: c.Topic}, nil
 }
 
 // sink makes produce requests itself. kafka-go's Writer would add a batch timer
@@ -37,6 +38,10 @@ type sink struct {
 	config Config
 	env    sinks.Env
 	codec  kafkago.Compression
+	// codecRefused is set when a broker answers that it cannot read a batch.
+	codecRefused atomic.Bool
+	// tokens is nil unless SASL uses them.
+	tokens tokenSource
 	// onlyTopic, while set, spares the brokers describing every topic they have.
 	onlyTopic string
 	conn      *connection
@@ -52,15 +57,35 @@ func (s *sink) Send(ctx context.Context, topic string, batch []sinks.Message) []
 		results = sinks.All(len(batch), classify(topic, err))
 	} else {
 		results = s.write(ctx, topic, partitions, batch)
+		s.dropRefusedCodec(results)
 	}
 	for _, result := range results {
 		if class, _ := sinks.Classify(result.Err); result.Err != nil && (class == sinks.Retry || class == sinks.NeedsPerson) {
 			// Only a new connection asks at once who leads each partition now.
 			s.disconnect()
+			if class == sinks.NeedsPerson && s.tokens != nil {
+				s.tokens.forget()
+			}
 			break
 		}
 	}
 	return results
+}
+
+// dropRefusedCodec turns the default compression off for a broker that refuses
+// it, as Azure Event Hubs does, and has the failed records tried again soon.
+func (s *sink) dropRefusedCodec(results []sinks.Result) {
+	refused := s.codecRefused.Swap(false)
+	if !refused || s.config.Compression != "" || s.codec == 0 {
+		return
+	}
+	s.env.Log.Info("a Kafka broker refuses snappy; records go uncompressed from now on")
+	s.codec = 0
+	for i, result := range results {
+		if class, _ := sinks.Classify(result.Err); class == sinks.NeedsPerson {
+			results[i].Err = &sinks.Error{Class: sinks.Retry, Err: result.Err}
+		}
+	}
 }
 
 // partitions connects if need be, and returns the topic's partitions in order.
@@ -72,11 +97,11 @@ func (s *sink) partitions(ctx context.Context, topic string) ([]metadata.Respons
 		// Endings still go to the topic that an earlier config named.
 		s.onlyTopic = ""
 	}
-	wanted, err := s.config.readAccess(s.onlyTopic)
+	wanted, err := s.config.readAccess(ctx, s.tokens, s.onlyTopic)
 	if err != nil {
 		return nil, err
 	}
-	if s.conn != nil && s.conn.access != wanted {
+	if s.conn != nil && (s.conn.access != wanted || s.conn.expiring(s.env.Now())) {
 		s.disconnect()
 	}
 	if s.conn != nil {
@@ -87,7 +112,8 @@ func (s *sink) partitions(ctx context.Context, topic string) ([]metadata.Respons
 		// The topic may have been made since the layout was cached.
 		s.disconnect()
 	}
-	if s.conn, err = s.config.connect(wanted, s.env.Now()); err != nil {
+	s.conn, err = s.config.connect(wanted, s.tokens, s.env.Now)
+	if err != nil {
 		return nil, err
 	}
 	return s.conn.partitions(ctx, topic)
@@ -168,11 +194,14 @@ func (s *sink) produce(ctx context.Context, topic string, shares ...share) []err
 	reply, err := s.conn.roundTrip(ctx, request)
 	errs := make([]error, len(shares))
 	for i, one := range shares {
-		if err != nil {
-			errs[i] = classify(topic, err)
-		} else {
-			errs[i] = classify(topic, outcome(reply.(*produce.Response), one.partition))
+		failure := err
+		if err == nil {
+			failure = outcome(reply.(*produce.Response), one.partition)
 		}
+		if errors.Is(failure, kafkago.UnsupportedCompressionType) || errors.Is(failure, kafkago.UnsupportedForMessageFormat) {
+			s.codecRefused.Store(true)
+		}
+		errs[i] = classify(topic, failure)
 	}
 	return errs
 }
@@ -201,5 +230,8 @@ func (s *sink) disconnect() {
 
 func (s *sink) Close() error {
 	s.disconnect()
+	if s.tokens != nil {
+		s.tokens.close()
+	}
 	return nil
 }

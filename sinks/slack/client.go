@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
 	"strings"
 	"time"
@@ -62,6 +63,8 @@ type place struct {
 	channel, thread string
 	// broadcast shows a reply in the channel too.
 	broadcast bool
+	// underDigest says that the thread is a digest's.
+	underDigest bool
 }
 
 // bot calls the Web API.
@@ -70,10 +73,21 @@ type bot struct {
 	apiURL    string
 	token     sinks.Secret
 	tokenFile string
+	log       *slog.Logger
+	// warned is set once a rotating token has been logged.
+	warned bool
 }
 
-func (b *bot) post(ctx context.Context, at place, m message) (receipt, error) {
-	options := []slack.MsgOption{slack.MsgOptionPost(), slack.MsgOptionDisableLinkUnfurl(), slack.MsgOptionDisableMediaUnfurl()}
+// answer is what Slack says of a message that it took.
+type answer struct {
+	receipt
+	// inChannel says that it is in no thread. Slack posts a reply there if its
+	// parent was deleted.
+	inChannel bool
+}
+
+func (b *bot) post(ctx context.Context, at place, m message) (answer, error) {
+	options := []slack.MsgOption{slack.MsgOptionDisableLinkUnfurl(), slack.MsgOptionDisableMediaUnfurl()}
 	if at.thread != "" {
 		options = append(options, slack.MsgOptionTS(at.thread))
 	}
@@ -88,29 +102,34 @@ func (b *bot) update(ctx context.Context, old receipt, m message) error {
 	return err
 }
 
-func (b *bot) send(ctx context.Context, channel string, m message, options ...slack.MsgOption) (receipt, error) {
+func (b *bot) send(ctx context.Context, channel string, m message, options ...slack.MsgOption) (answer, error) {
 	token, err := b.token.Or(b.tokenFile)
 	if err != nil {
-		return receipt{}, err
+		return answer{}, err
+	}
+	if strings.HasPrefix(token, "xoxe.") && !b.warned {
+		b.warned = true
+		b.log.Warn("the Slack token will expire: " + rotationHint)
 	}
 	api := slack.New(token, slack.OptionAPIURL(b.apiURL), slack.OptionHTTPClient(b.client))
-	channelID, ts, _, err := api.SendMessageContext(ctx, channel, append(options,
+	// An option that updates takes the place of the post.
+	channelID, ts, echo, err := api.PostMessageWithResponseContext(ctx, channel, append(options,
 		slack.MsgOptionText(m.text, false), slack.MsgOptionBlocks(m.blocks...),
 		slack.MsgOptionParse(false), slack.MsgOptionDisableMarkdown())...)
 	if refused, ok := errors.AsType[slack.SlackErrorResponse](err); ok {
-		return receipt{}, refusalError(refused.Err)
+		return answer{}, refusalError(refused.Err)
 	}
 	if failure, ok := errors.AsType[*sinks.Error](err); ok {
 		if token != "" && strings.Contains(failure.Error(), token) {
 			failure.Err = errors.New(strings.ReplaceAll(failure.Error(), token, b.token.String()))
 		}
-		return receipt{}, failure
+		return answer{}, failure
 	}
 	// The library returns no error for a reply that has neither ts nor error.
 	if err != nil || ts == "" {
-		return receipt{}, errors.New("the reply broke off or is not Slack's; if this lasts, check api_url and any proxy")
+		return answer{}, errors.New("the reply broke off or is not Slack's; if this lasts, check api_url and any proxy")
 	}
-	return receipt{channelID: channelID, ts: ts}, nil
+	return answer{receipt: receipt{channelID: channelID, ts: ts}, inChannel: echo.Timestamp != "" && echo.ThreadTimestamp == ""}, nil
 }
 
 // webhook posts to an incoming webhook. It does without slack.PostWebhook,

@@ -135,13 +135,15 @@ func (c *Config) Open(env sinks.Env) (sinks.Sink, error) {
 		return nil, err
 	}
 	s := &sink{
-		env:    env,
-		client: &client{http: httpclient.New(httpclient.Config{Transport: c.Transport}, env), now: env.Now},
-		cards:  cards{title: title, body: body, log: env.Log},
+		env:     env,
+		deleted: map[string]bool{},
+		client:  &client{http: httpclient.New(httpclient.Config{Transport: c.Transport}, env), now: env.Now},
+		cards:   cards{title: title, body: body, log: env.Log},
 		pacer: newPacer(pace{
-			posts:   window{limit: 1, span: valueOr(c.PostInterval, time.Second)},
-			budget:  window{limit: valueOr(c.MessagesPerHour, 30), span: time.Hour},
-			digests: window{limit: digestsPerInterval, span: valueOr(c.DigestInterval, 5*time.Minute)},
+			posts:         window{limit: 1, span: valueOr(c.PostInterval, time.Second)},
+			budget:        window{limit: valueOr(c.MessagesPerHour, 30), span: time.Hour},
+			digests:       window{limit: digestsPerInterval, span: valueOr(c.DigestInterval, 5*time.Minute)},
+			digestReplies: window{limit: digestsPerInterval, span: valueOr(c.DigestInterval, 5*time.Minute)},
 		}),
 	}
 	if c.Token == "" && c.TokenFile == "" {
@@ -149,7 +151,7 @@ func (c *Config) Open(env sinks.Env) (sinks.Sink, error) {
 		return s, nil
 	}
 	apiURL := strings.TrimRight(cmp.Or(strings.TrimSpace(c.APIURL), defaultAPIURL), "/") + "/"
-	s.bot = &bot{client: s.client, apiURL: apiURL, token: c.Token, tokenFile: c.TokenFile}
+	s.bot = &bot{client: s.client, apiURL: apiURL, token: c.Token, tokenFile: c.TokenFile, log: env.Log}
 	return s, nil
 }
 

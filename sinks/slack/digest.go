@@ -10,6 +10,7 @@ import (
 	"github.com/slack-go/slack"
 
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
+	"github.com/violation-exporter/violation-exporter/sinks/internal/wording"
 )
 
 // How many of each a digest names.
@@ -24,18 +25,19 @@ var digestRooms = []room{
 	{name: 260, why: 200, link: 1000, commands: 1200},
 	{name: 100, why: 150, link: 300, commands: 400},
 	{name: 60, why: 100, link: 150, commands: 250},
+	{name: 50, why: 60, commands: 250},
 }
 
 // digest sums up items, which are sorted, and names the most urgent.
 func (c cards) digest(items []item) message {
 	first := &items[0].Notification
-	heading := "Digest of " + count(len(items), "policy violation")
-	open, _ := split(items, func(it item) bool { return it.urgency() != ended })
-	namespaces := tally(items, scopeOf)
+	heading := "Digest of " + wording.Count(len(items), "policy violation")
+	open, _ := split(items, func(it item) bool { return it.urgency() != wording.Ended })
+	namespaces := tally(items, wording.Scope)
 	return fit(digestRooms, func(r room) message {
 		m := message{text: clusterTag(first) + heading + ". " + previewLine(first)}
 		m.header(withCluster(heading, first))
-		m.section(slack.MarkdownType, fmt.Sprintf("In %s: %s.", count(len(namespaces), "namespace"), states(items)))
+		m.section(slack.MarkdownType, fmt.Sprintf("In %s: %s.", wording.Count(len(namespaces), "namespace"), states(items)))
 		if len(open) > 0 {
 			m.lines(c.byPolicy(open, r))
 		}
@@ -44,7 +46,7 @@ func (c cards) digest(items []item) message {
 		}
 		m.lines(append([]string{"*By workload*"}, list(items, r)...))
 		if len(open) > digestViolations {
-			m.commands(listCommands(open), r.commands)
+			m.commands(wording.ListCommands(notifications(open)), r.commands)
 		}
 		m.footnote("Folded into one message to keep this channel readable.")
 		return m
@@ -94,55 +96,46 @@ func examples(items []item) []item {
 func list(items []item, r room) []string {
 	var lines []string
 	for _, it := range examples(items) {
-		n := &it.Notification
-		s := stateOf(n)
-		lines = append(lines, fmt.Sprintf("%s *%s:* %s in %s %s %s", s.emoji, s.label,
-			code(n.Workload.String(), r.name), code(scopeOf(n), r.name), s.verb, code(policyOf(n), r.name)))
+		lines = append(lines, line(&it.Notification, r))
 	}
 	if rest := len(items) - len(lines); rest > 0 {
-		lines = append(lines, "… and "+number(rest)+" more")
+		lines = append(lines, "… and "+wording.Number(rest)+" more")
 	}
 	return lines
+}
+
+// line names one violation and says how it stands.
+func line(n *violation.Notification, r room) string {
+	s := wording.StateOf(n)
+	out := fmt.Sprintf("%s *%s:* %s in %s %s %s", emoji(n), s.Label, code(wording.Workload(n), r.name), code(wording.Scope(n), r.name), s.Verb, code(wording.Policy(n), r.name))
+	if basis := wording.Basis(n); basis != "" {
+		out += ". " + cut(inText(basis), r.why)
+	}
+	return strings.TrimSpace(out + " " + link(n.URL, "Details", r))
 }
 
 // byPolicy says, for the policies that are broken most, what is wrong and where
 // to read on.
 func (c cards) byPolicy(items []item, r room) []string {
-	counts := tally(items, policyOf)
+	counts := tally(items, wording.Policy)
 	lines := []string{"*By policy*"}
 	for _, name := range largest(counts, digestPolicies) {
-		n := &items[slices.IndexFunc(items, func(it item) bool { return policyOf(&it.Notification) == name })].Notification
-		line := "• " + code(name, r.name) + ": " + count(counts[name], "violation")
+		n := &items[slices.IndexFunc(items, func(it item) bool { return wording.Policy(&it.Notification) == name })].Notification
+		entry := "• " + code(name, r.name) + ": " + wording.Count(counts[name], "violation")
 		// With a text template, the operator decides whether messages are shown.
 		if c.body == nil && len(n.Messages) > 0 && oneLine(n.Messages[0]) != "" {
-			line += ", such as " + code(n.Messages[0], r.why)
+			entry += ", such as " + code(n.Messages[0], r.why)
 		}
-		lines = append(lines, strings.TrimSpace(line+" "+runbook(n, r)))
+		lines = append(lines, strings.TrimSpace(entry+" "+link(n.Runbook, "Runbook", r)))
 	}
 	if rest := len(counts) - digestPolicies; rest > 0 {
-		lines = append(lines, "… and "+number(rest)+" more")
+		lines = append(lines, "… and "+wording.Number(rest)+" more")
 	}
 	return lines
 }
 
 // states returns such as "2 blocked, 40 not blocked", in the order of items.
-func states(items []item) string {
-	label := func(n *violation.Notification) string {
-		if urgencyOf(n) == stuck {
-			return "stuck"
-		}
-		return strings.ToLower(stateOf(n).label)
-	}
-	counts := tally(items, label)
-	var parts []string
-	for _, it := range items {
-		if name := label(&it.Notification); counts[name] > 0 {
-			parts = append(parts, number(counts[name])+" "+name)
-			delete(counts, name)
-		}
-	}
-	return strings.Join(parts, ", ")
-}
+func states(items []item) string { return wording.Tally(notifications(items)) }
 
 func tally(items []item, key func(*violation.Notification) string) map[string]int {
 	counts := map[string]int{}
@@ -163,10 +156,10 @@ func largest(counts map[string]int, limit int) []string {
 func ranking(counts map[string]int, r room) string {
 	var parts []string
 	for _, name := range largest(counts, digestNamespaces) {
-		parts = append(parts, code(name, r.name)+" "+number(counts[name]))
+		parts = append(parts, code(name, r.name)+" "+wording.Number(counts[name]))
 	}
 	if rest := len(counts) - len(parts); rest > 0 {
-		parts = append(parts, "and "+number(rest)+" more")
+		parts = append(parts, "and "+wording.Number(rest)+" more")
 	}
 	return strings.Join(parts, " · ")
 }

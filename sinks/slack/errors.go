@@ -14,6 +14,8 @@ import (
 // limitedWait stands in for a Retry-After that Slack left out.
 const limitedWait = 5 * time.Second
 
+const rotationHint = "a rotating token lasts 12 hours; have something renew token_file, or use an app without token rotation"
+
 // fate is what an error says of the message that was updated or replied to.
 // Most say nothing, which is zero.
 type fate int
@@ -46,13 +48,18 @@ var refusals = map[string]refusal{
 
 	// A receipt's channel need not be the target's: the name may have passed to
 	// another channel or workspace, or the target may be a fallback.
-	"channel_not_found":                   {sinks.NoTarget, gone, "check the name, and invite the app if the channel is private"},
-	"not_in_channel":                      {sinks.NoTarget, gone, "invite the app to the channel"},
-	"is_archived":                         {sinks.NoTarget, gone, "the channel is archived"},
-	"channel_is_archived":                 {sinks.NoTarget, gone, "the channel is archived"},
-	"restricted_action":                   {sinks.NoTarget, gone, "the channel limits who may post"},
-	"restricted_action_read_only_channel": {sinks.NoTarget, gone, "the channel is read-only"},
+	"channel_not_found":                     {sinks.NoTarget, gone, "check the name, and invite the app if the channel is private"},
+	"not_in_channel":                        {sinks.NoTarget, gone, "invite the app to the channel"},
+	"is_archived":                           {sinks.NoTarget, gone, "the channel is archived"},
+	"channel_is_archived":                   {sinks.NoTarget, gone, "the channel is archived"},
+	"restricted_action":                     {sinks.NoTarget, gone, "the channel limits who may post"},
+	"restricted_action_read_only_channel":   {sinks.NoTarget, gone, "the channel is read-only"},
+	"restricted_action_thread_only_channel": {sinks.NoTarget, gone, "the channel takes only replies in threads"},
+	"team_access_not_granted":               {sinks.NoTarget, gone, "add the app to the channel's workspace"},
+	"no_permission":                         {sinks.NoTarget, gone, "the app may not post there; invite it to the channel"},
+	"ekm_access_denied":                     {sinks.NoTarget, gone, "an administrator has suspended posting"},
 
+	"token_expired": {class: sinks.NeedsPerson, hint: rotationHint},
 	"invalid_auth":  {class: sinks.NeedsPerson, hint: "check the token"},
 	"token_revoked": {class: sinks.NeedsPerson, hint: "install the app again, and use its new token"},
 	"missing_scope": {class: sinks.NeedsPerson, hint: "the token needs the chat:write scope"},
@@ -122,7 +129,8 @@ func statusError(resp *http.Response, code string, now time.Time) *sinks.Error {
 	if codeForm.MatchString(code) {
 		failure.Err = codeError(code)
 	}
-	if failure.Wait = httpclient.RetryAfter(resp.Header, now); failure.Wait == 0 && resp.StatusCode == http.StatusTooManyRequests {
+	failure.Wait = httpclient.RetryAfter(resp.Header, now)
+	if failure.Wait == 0 && resp.StatusCode == http.StatusTooManyRequests {
 		failure.Wait = limitedWait
 	}
 	return failure

@@ -31,7 +31,8 @@ func oneLine(s string) string {
 func paragraph(s string) string {
 	var lines []string
 	for line := range strings.Lines(s) {
-		if line = oneLine(line); line != "" {
+		line = oneLine(line)
+		if line != "" {
 			lines = append(lines, line)
 		}
 	}
@@ -40,7 +41,8 @@ func paragraph(s string) string {
 
 // code returns a code span with at most limit bytes of s.
 func code(s string, limit int) string {
-	if s = cut(inCode(s), limit); s == "" {
+	s = cut(inCode(s), limit)
+	if s == "" {
 		s = "?"
 	}
 	return "`" + s + "`"

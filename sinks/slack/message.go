@@ -20,7 +20,7 @@ const (
 
 // room is the bytes that each part of a violation may take.
 type room struct {
-	name, title, why, link, commands int
+	name, title, meaning, why, about, link, commands int
 	// samples is how many messages and users are shown.
 	samples int
 }
@@ -29,7 +29,8 @@ type room struct {
 func fit(rooms []room, write func(room) message) message {
 	var m message
 	for _, r := range rooms {
-		if m = write(r); m.size <= maxMessage {
+		m = write(r)
+		if m.size <= maxMessage {
 			break
 		}
 	}

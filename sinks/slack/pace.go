@@ -45,12 +45,13 @@ func (w *window) add(now time.Time) {
 
 // pace is what one channel has been sent lately.
 type pace struct {
-	// posts counts replies too; budget only what shows in the channel.
-	posts, budget, digests window
+	// posts counts replies too; budget only what shows in the channel, and
+	// replies to digests, whose threads have no other bound.
+	posts, budget, digests, digestReplies window
 }
 
 func (p *pace) idle(now time.Time) bool {
-	return !slices.ContainsFunc([]*window{&p.posts, &p.budget, &p.digests}, func(w *window) bool { return w.left(now) < w.limit })
+	return !slices.ContainsFunc([]*window{&p.posts, &p.budget, &p.digests, &p.digestReplies}, func(w *window) bool { return w.left(now) < w.limit })
 }
 
 // pacer holds the limits of the token and of its channels.

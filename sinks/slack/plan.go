@@ -6,38 +6,16 @@ import (
 
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
 	"github.com/violation-exporter/violation-exporter/sinks"
-)
-
-// urgency orders what a channel is told, most urgent first.
-type urgency int
-
-const (
-	stuck urgency = iota
-	blocked
-	finding
-	ended
+	"github.com/violation-exporter/violation-exporter/sinks/internal/wording"
 )
 
 // bearable is the most of each urgency that one batch tells in full. More is a
 // backlog, and folds into a digest.
 var bearable = [...]struct{ cards, violations int }{
-	stuck:   {50, 50 * maxPerCard},
-	blocked: {10, 40},
-	finding: {10, 24},
-	ended:   {10, 40},
-}
-
-func urgencyOf(n *violation.Notification) urgency {
-	switch {
-	case n.Status == violation.Resolved:
-		return ended
-	case n.Stuck:
-		return stuck
-	case n.Blocked:
-		return blocked
-	default:
-		return finding
-	}
+	wording.Stuck:   {50, 50 * maxPerCard},
+	wording.Blocked: {10, 40},
+	wording.Finding: {10, 24},
+	wording.Ended:   {10, 40},
 }
 
 // item is a message of a batch, and the place for its outcome.
@@ -46,26 +24,37 @@ type item struct {
 	result *sinks.Result
 }
 
-func (it item) urgency() urgency { return urgencyOf(&it.Notification) }
+func (it item) urgency() wording.Urgency { return wording.UrgencyOf(&it.Notification) }
+
+// withoutReceipt returns it as if no message had told of it.
+func (it item) withoutReceipt() item {
+	message := *it.Message
+	message.Receipt = ""
+	return item{&message, it.result}
+}
 
 // expired items are never worth a post: nothing was learnt.
 func (it item) expired() bool { return it.Reason == violation.Expired }
 
-// worsened reports whether it has just become blocked or stuck.
+// worsened reports whether it has just become blocked or stuck, or is a finding
+// whose policy has just become enforced.
 func (it item) worsened() bool {
-	return it.Heard != nil && it.urgency() < urgencyOf(&violation.Notification{Facts: it.Heard.Facts})
+	if it.Heard == nil {
+		return false
+	}
+	was := wording.UrgencyOf(&violation.Notification{Facts: it.Heard.Facts})
+	nowEnforced := was == wording.Finding && it.urgency() == wording.Finding && it.Enforced && !it.Heard.Enforced
+	return it.urgency() < was || nowEnforced
 }
 
-func compareItems(a, b item) int {
-	return cmp.Or(
-		cmp.Compare(a.urgency(), b.urgency()),
-		cmp.Compare(a.Namespace, b.Namespace),
-		cmp.Compare(a.Workload.Name, b.Workload.Name),
-		cmp.Compare(a.Workload.Kind, b.Workload.Kind),
-		cmp.Compare(a.Policy, b.Policy),
-		cmp.Compare(a.Rule, b.Rule),
-		cmp.Compare(a.Fingerprint, b.Fingerprint),
-	)
+func compareItems(a, b item) int { return wording.Compare(&a.Notification, &b.Notification) }
+
+func notifications(items []item) []*violation.Notification {
+	all := make([]*violation.Notification, len(items))
+	for i, it := range items {
+		all[i] = &it.Notification
+	}
+	return all
 }
 
 type stepKind int
@@ -119,7 +108,7 @@ func plan(items []item, threads bool, budget int) []step {
 func planPosts(items []item, budget int) []step {
 	var kept, folded []item
 	for level, most := range bearable {
-		same, _ := split(items, func(it item) bool { return it.urgency() == urgency(level) })
+		same, _ := split(items, func(it item) bool { return it.urgency() == wording.Urgency(level) })
 		if len(same) > most.violations || len(byNamespace(same)) > most.cards {
 			folded = append(folded, same...)
 		} else {
@@ -130,7 +119,7 @@ func planPosts(items []item, budget int) []step {
 	for _, group := range byNamespace(kept) {
 		if len(steps) >= budget {
 			var rest []item
-			group, rest = split(group, func(it item) bool { return it.urgency() == stuck })
+			group, rest = split(group, func(it item) bool { return it.urgency() == wording.Stuck })
 			folded = append(folded, rest...)
 		}
 		if len(group) > 0 {

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/violation-exporter/violation-exporter/exporter/violation"
 	"github.com/violation-exporter/violation-exporter/sinks"
+	"github.com/violation-exporter/violation-exporter/sinks/internal/wording"
 )
 
 const (
@@ -17,6 +17,8 @@ const (
 	// largeDigest is the size from which a digest does not wait for its
 	// interval, or a first audit of a large cluster would take hours to tell.
 	largeDigest = 1000
+	// maxDeleted bounds the memory of deleted messages.
+	maxDeleted = 1000
 )
 
 // sink has either a bot or a webhook.
@@ -27,6 +29,8 @@ type sink struct {
 	webhook *webhook
 	cards   cards
 	pacer   pacer
+	// deleted holds the receipts of messages that are known to be gone.
+	deleted map[string]bool
 }
 
 func (s *sink) Send(ctx context.Context, target string, batch []sinks.Message) []sinks.Result {
@@ -34,6 +38,9 @@ func (s *sink) Send(ctx context.Context, target string, batch []sinks.Message) [
 	items := make([]item, len(batch))
 	for i := range batch {
 		items[i] = item{&batch[i], &results[i]}
+		if s.deleted[batch[i].Receipt] {
+			items[i] = items[i].withoutReceipt()
+		}
 	}
 	t := turn{sink: s, target: target, pace: s.pacer.channel(target, s.env.Now())}
 	for len(items) > 0 {
@@ -67,9 +74,7 @@ func (t *turn) take(ctx context.Context, s step) (orphans []item) {
 	posted, err := t.try(ctx, s)
 	if s.kind == threadStep && fateOf(err) == gone {
 		for _, it := range s.items {
-			message := *it.Message
-			message.Receipt = ""
-			orphans = append(orphans, item{&message, it.result})
+			orphans = append(orphans, it.withoutReceipt())
 		}
 		return orphans
 	}
@@ -102,17 +107,11 @@ func (t *turn) try(ctx context.Context, s step) (receipt, error) {
 		return receipt{}, &sinks.Error{Class: sinks.Later, Wait: wait, Err: errPacing}
 	}
 	if s.kind == threadStep {
-		if err := t.thread(ctx, s); err != nil {
-			return receipt{}, err
-		}
-		return s.parent, nil
+		return t.thread(ctx, s)
 	}
 	// A digest of one would take a card's place in the channel, and say less.
-	render, shown := t.cards.announce, len(s.items)
-	if s.kind == digestStep && shown > 1 {
-		render, shown = t.cards.digest, 0
-	}
-	posted, err := t.post(ctx, render(s.items), place{channel: t.target})
+	m, shown := t.render(s.items, s.kind == digestStep && len(s.items) > 1)
+	posted, err := t.post(ctx, m, place{channel: t.target})
 	if err != nil {
 		return receipt{}, err
 	}
@@ -120,7 +119,15 @@ func (t *turn) try(ctx context.Context, s step) (receipt, error) {
 		t.pace.digests.add(t.env.Now())
 	}
 	posted.shown = shown
-	return posted, nil
+	return posted.receipt, nil
+}
+
+// render writes a message for the channel, and returns its receipt's shown.
+func (t *turn) render(items []item, asDigest bool) (m message, shown int) {
+	if asDigest {
+		return t.cards.digest(items), 0
+	}
+	return t.cards.announce(items), len(items)
 }
 
 var errPacing = errors.New("waiting to keep within Slack's rate limits and the channel's budget")
@@ -138,60 +145,19 @@ func (t *turn) wait(s step) time.Duration {
 	if s.kind == threadStep && !s.parent.isDigest() {
 		wait = max(wait, t.pacer.updates.wait(now))
 	}
-	if s.kind == digestStep && s.items[0].urgency() != stuck && len(s.items) < largeDigest {
+	if s.items[0].urgency() == wording.Stuck || len(s.items) >= largeDigest {
+		return wait
+	}
+	if s.kind == digestStep {
 		wait = max(wait, t.pace.digests.wait(now))
+	}
+	if s.kind == threadStep && s.parent.isDigest() && t.pace.budget.left(now) <= 0 {
+		wait = max(wait, t.pace.digestReplies.wait(now))
 	}
 	return wait
 }
 
-// thread updates a message and then replies to it. The update can safely be
-// done twice and the reply cannot, so the reply comes last.
-func (t *turn) thread(ctx context.Context, s step) error {
-	if !s.parent.isDigest() {
-		err := t.call(t.cards.revise(withPeers(s.items), s.parent.shown), func(m message) error {
-			defer func() { t.pacer.updates.add(t.env.Now()) }()
-			return t.bot.update(ctx, s.parent, m)
-		})
-		if class, _ := sinks.Classify(err); fateOf(err) == frozen || class == sinks.BadMessage {
-			t.env.Log.Warn("a Slack message cannot be updated; only its thread will tell of the change", "channel", t.target, "error", err)
-		} else if err != nil {
-			return fmt.Errorf("update a message in %q: %w", t.target, err)
-		}
-	}
-	_, news := split(s.items, item.expired)
-	if len(news) == 0 {
-		return nil
-	}
-	// Few people follow a thread, so bad news and reminders show in the channel too.
-	inBudget := t.pace.budget.left(t.env.Now()) > 0
-	loud := slices.ContainsFunc(news, func(it item) bool {
-		return (it.worsened() || it.Reason == violation.Repeat) && (inBudget || it.urgency() == stuck)
-	})
-	render := t.cards.reply
-	if s.parent.isDigest() {
-		render = digestReply
-	} else if loud {
-		render = t.cards.announce
-	}
-	_, err := t.post(ctx, render(news), place{channel: s.parent.channelID, thread: s.parent.ts, broadcast: loud})
-	return err
-}
-
-// withPeers returns all that a card shows: items, and those that share it.
-func withPeers(items []item) []item {
-	all := slices.Clone(items)
-	for _, it := range items {
-		for _, peer := range it.Peers {
-			if !slices.ContainsFunc(all, func(known item) bool { return known.Fingerprint == peer.Fingerprint }) {
-				all = append(all, item{Message: &sinks.Message{Notification: peer}})
-			}
-		}
-	}
-	slices.SortFunc(all, compareItems)
-	return all[:min(len(all), maxPerCard)]
-}
-
-func (t *turn) post(ctx context.Context, m message, at place) (posted receipt, err error) {
+func (t *turn) post(ctx context.Context, m message, at place) (posted answer, err error) {
 	err = t.call(m, func(m message) (err error) {
 		if t.bot == nil {
 			return t.webhook.post(ctx, m)
@@ -203,12 +169,12 @@ func (t *turn) post(ctx context.Context, m message, at place) (posted receipt, e
 		if t.target != "" {
 			err = fmt.Errorf("post to %q: %w", t.target, err)
 		}
-		return receipt{}, err
+		return answer{}, err
 	}
 	// Counting from the answer keeps the gap whole as Slack sees it.
 	now := t.env.Now()
 	t.pace.posts.add(now)
-	if at.thread == "" || at.broadcast {
+	if at.thread == "" || posted.inChannel || at.broadcast || at.underDigest {
 		t.pace.budget.add(now)
 	}
 	return posted, nil

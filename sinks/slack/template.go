@@ -98,11 +98,13 @@ func (t *template) execute(n *violation.Notification, limit int) (string, error)
 		if i%2 == 1 {
 			part = escapeAfter(out, decode(part))
 		}
-		if out += part; len(out) > maxRaw/4 {
+		out += part
+		if len(out) > maxRaw/4 {
 			break
 		}
 	}
-	if out = strings.TrimSpace(out); len(out) <= limit {
+	out = strings.TrimSpace(out)
+	if len(out) <= limit {
 		return out, nil
 	}
 	// A code span that is left open would let its text out.

@@ -66,7 +66,7 @@ func (s *sink) Send(ctx context.Context, _ string, batch []sinks.Message) []sink
 	}
 	for i := range batch {
 		if s.text {
-			s.buf = appendText(s.buf, &batch[i].Notification)
+			s.buf = appendText(s.buf, &batch[i])
 			continue
 		}
 		line, err := record.JSON(batch[i].Notification)

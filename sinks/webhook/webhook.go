@@ -25,12 +25,7 @@ type Config struct {
 // Validate implements sinks.Settings.
 func (c *Config) Validate() []sinks.Problem {
 	var p check.Problems
-	p.RequiredSecret("url", c.URL, c.URLFile)
-	if c.URL != "" {
-		if _, err := httpclient.ParseURL(string(c.URL)); err != nil {
-			p.Add("url", "%v", err)
-		}
-	}
+	httpclient.RequireURL(&p, "url", c.URL, c.URLFile)
 	check.NotNegative(&p, "max_batch", c.MaxBatch)
 	check.NotNegative(&p, "timeout", c.Timeout)
 	return append(p, c.HTTP.Validate()...)

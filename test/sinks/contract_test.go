@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -12,122 +11,15 @@ import (
 	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/twmb/franz-go/pkg/kfake"
-	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/sasl/plain"
 
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
 	"github.com/violation-exporter/violation-exporter/sinks"
-	"github.com/violation-exporter/violation-exporter/test/internal/amtest"
 	"github.com/violation-exporter/violation-exporter/test/internal/kafkatest"
 	"github.com/violation-exporter/violation-exporter/test/internal/proc"
-	"github.com/violation-exporter/violation-exporter/test/internal/slackfake"
 )
 
 // secret opens every service, so it must be in no error or log.
 const secret = "s3cr3t-0f-the-t3st"
-
-// service is what a sink talks to. A sink with no server has no faults.
-type service struct {
-	// keys configures a receiver whose credential is in a file.
-	keys func(secretFile string) string
-	// received returns, as it came, all that the service holds.
-	received func(*rig) string
-	// shortens says that the sink has a limit of its own on a message.
-	shortens bool
-
-	down, hang, heal func()
-}
-
-var local = map[string]func(*testing.T) service{
-	"stdout-json": func(*testing.T) service { return stdoutService("json") },
-	"stdout-text": func(*testing.T) service { return stdoutService("text") },
-}
-
-var remote = map[string]func(*testing.T) service{
-	"alertmanager": func(t *testing.T) service {
-		server := amtest.Start(t)
-		f := newFront(t, server.URL, nil)
-		s := httpService(f, "alertmanager: {urls: [%q], bearer_token_file: %q}")
-		s.shortens, s.received = true, func(*rig) string {
-			var all strings.Builder
-			for _, alert := range server.Alerts(t) {
-				fmt.Fprintln(&all, alert.Labels, alert.Annotations)
-			}
-			return all.String()
-		}
-		return s
-	},
-	"webhook": func(t *testing.T) service {
-		return httpService(newFront(t, "", nil), "webhook: {url: %q, bearer_token_file: %q}")
-	},
-	"kafka": func(t *testing.T) service {
-		cluster := kafkatest.StartFake(t, kfake.EnableSASL(), kfake.Superuser("PLAIN", "exporter", secret))
-		cluster.ClientOptions = []kgo.Opt{kgo.SASL(plain.Auth{User: "exporter", Pass: secret}.AsMechanism())}
-		topic := cluster.Topic(t, "contract", 3)
-		stopped := false
-		return service{
-			keys: func(file string) string {
-				return fmt.Sprintf("kafka: {brokers: [%q], topic: %s, sasl: {mechanism: PLAIN, username: exporter, password_file: %q}}", cluster.Brokers[0], topic, file)
-			},
-			received: func(*rig) string {
-				var all strings.Builder
-				for _, record := range cluster.Records(t, topic) {
-					fmt.Fprintf(&all, "%s %s %s\n", record.Key, record.Headers, record.Value)
-				}
-				return all.String()
-			},
-			down: func() { cluster.Stop(); stopped = true },
-			hang: cluster.Hang,
-			heal: func() {
-				if cluster.Resume(); stopped {
-					cluster.Restart(t)
-					stopped = false
-				}
-			},
-		}
-	},
-	"slack": func(t *testing.T) service {
-		server := slackfake.New(t, slackfake.Options{Channels: []string{"payments"}, Burst: 100})
-		server.SetToken(secret)
-		return service{
-			keys: func(file string) string {
-				return fmt.Sprintf("slack: {api_url: %q, token_file: %q, channel: '#payments', post_interval: 1ms}", server.APIURL(), file)
-			},
-			received: func(*rig) string { return server.Transcript("payments") },
-			shortens: true,
-			down:     func() { server.Inject(slackfake.Fault{Down: true}) },
-			hang:     func() { server.Inject(slackfake.Fault{Hang: true}) },
-			heal:     server.Heal,
-		}
-	},
-}
-
-func stdoutService(format string) service {
-	return service{
-		keys:     func(string) string { return "stdout: {format: " + format + "}" },
-		received: func(r *rig) string { return r.stdout.String() },
-		shortens: format == "text",
-	}
-}
-
-func httpService(f *front, keys string) service {
-	return service{
-		keys: func(file string) string { return fmt.Sprintf(keys, f.URL, file) },
-		received: func(*rig) string {
-			var all strings.Builder
-			for _, r := range f.seen() {
-				if !r.faulted && r.header.Get("Authorization") == "Bearer "+secret {
-					fmt.Fprintf(&all, "%s\n", r.body)
-				}
-			}
-			return all.String()
-		},
-		down: func() { f.fail(refuse(http.StatusServiceUnavailable)) },
-		hang: func() { f.fail(hang) },
-		heal: func() { f.fail(nil) },
-	}
-}
 
 // contract is one sink's service, shared by the clauses of a test.
 type contract struct {
@@ -192,6 +84,22 @@ func TestEverySink(t *testing.T) {
 			if got := c.want(t, r, "afterwards"); strings.Contains(got, "cancelled") {
 				t.Error("the message was sent")
 			}
+		})
+		t.Run("says what is enforced, who applied it, why it ended and where to look", func(t *testing.T) {
+			r, m := c.open(t, ""), firing("detailed")
+			m.Blocked, m.Enforced, m.Workload.Group = false, true, "shop.example.com"
+			m.PolicyTitle, m.URL = "Only our registry", "https://vx.example.com/detailed"
+			m.Release = violation.Release{Kind: "HelmRelease", Namespace: "flux-system", Name: "storefront"}
+			r.deliver(t, m)
+			if got := c.want(t, r, "shop.example.com", m.PolicyTitle, m.URL, "storefront"); r.traits.MutedByDefault {
+				if !strings.Contains(got, "next rollout or Pod replacement will be refused") {
+					t.Errorf("people are not warned:\n%.3000s", got)
+				}
+			}
+			m = fixed(m)
+			m.Reason, m.BasisText, m.Exception = violation.Exempted, "A newer check skips it.", "payments/legacy"
+			r.retry(t, m)
+			c.want(t, r, m.BasisText, m.Exception)
 		})
 		t.Run("keeps 5,000 Japanese characters valid", func(t *testing.T) {
 			r, m := c.open(t, ""), firing("japanese")

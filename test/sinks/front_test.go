@@ -14,7 +14,7 @@ import (
 	"testing"
 )
 
-// front is an HTTP server that notes what it is sent and can be made to fail.
+// front is an HTTP server that notes what is posted to it and can be made to fail.
 // It passes requests on to the server behind it, or else answers 200 itself.
 type front struct {
 	*httptest.Server
@@ -53,7 +53,9 @@ func newFront(tb testing.TB, behind string, secure *tls.Config) *front {
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		f.mu.Lock()
 		fault := f.fault
-		f.requests = append(f.requests, request{r.RequestURI, r.Header.Clone(), body, fault != nil})
+		if r.Method != http.MethodGet {
+			f.requests = append(f.requests, request{r.RequestURI, r.Header.Clone(), body, fault != nil})
+		}
 		f.mu.Unlock()
 		if fault != nil {
 			fault(w, r)

@@ -193,7 +193,7 @@ func TestKafkaWaitsForAllReplicas(t *testing.T) {
 func TestKafkaErrorClasses(t *testing.T) {
 	t.Parallel()
 	fake := kafkatest.StartFake(t, kfake.SeedTopics(1, "violations"))
-	r := openKafka(t, &fake.Cluster, "topic: violations")
+	r := openKafka(t, &fake.Cluster, "topic: violations, compression: snappy")
 	for code, class := range map[*kerr.Error]sinks.Class{
 		kerr.NotEnoughReplicas: sinks.Retry, kerr.RequestTimedOut: sinks.Retry, kerr.UnknownTopicOrPartition: sinks.Retry,
 		kerr.TopicAuthorizationFailed: sinks.NoTarget, kerr.UnsupportedCompressionType: sinks.NeedsPerson, kerr.InvalidRecord: sinks.BadMessage,

@@ -38,6 +38,16 @@ func TestBadSettingsAreRefusedWithTheirCause(t *testing.T) {
 		kafka + "topic: a, tls_config: {cert_file: /cert}}":             "needs both cert",
 		kafka + "topic: a, tls_config: {cert: x, key: " + secret + "}}": "PEM",
 
+		kafka + "topic: a, sasl: {mechanism: OAUTHBEARER}}":                                           "either token_file or oauth2",
+		kafka + "topic: a, sasl: {mechanism: OAUTHBEARER, oauth2: {client_id: a}}}":                   "token_url is required",
+		kafka + "topic: a, sasl: {mechanism: OAUTHBEARER, token_file: /t, password: " + secret + "}}": "takes no password",
+		kafka + "topic: a, sasl: {mechanism: OAUTHBEARER, token_file: /t, extensions: {auth: a}}}":    "other than auth",
+		kafka + "topic: a, sasl: {mechanism: AWS_MSK_IAM}}":                                           "needs the cluster's region",
+
+		"msteams: {}": "webhook_url or webhook_url_file is required",
+		"msteams: {webhook_url: 'example.com/" + secret + "'}": "not a valid URL",
+		"otlp: {url: 'collector:4318'}":                        "not a valid URL",
+
 		"webhook: {}": "url or url_file is required",
 		"webhook: {url: 'ftp://example.com/" + secret + "'}":                     "not a valid URL",
 		webhook + "url_file: /url}":                                              "not both",

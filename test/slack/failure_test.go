@@ -17,7 +17,7 @@ import (
 func TestOkFalseIsAFailureThatNamesItsReason(t *testing.T) {
 	classes := map[sinks.Class][]string{
 		sinks.Retry:       {"ratelimited", "internal_error", "service_unavailable", "fatal_error", "request_timeout"},
-		sinks.NoTarget:    {"channel_not_found", "not_in_channel", "is_archived"},
+		sinks.NoTarget:    {"channel_not_found", "not_in_channel", "is_archived", "restricted_action_thread_only_channel", "team_access_not_granted", "no_permission", "ekm_access_denied"},
 		sinks.NeedsPerson: {"invalid_auth", "token_revoked", "missing_scope", "no_service", "a_code_from_the_future"},
 		sinks.BadMessage:  {"invalid_blocks", "msg_too_long"},
 	}

@@ -41,7 +41,7 @@ func (c *Client) authorize(req *http.Request, hidden *secrets) error {
 	case c.config.BearerToken != "" || c.config.BearerTokenFile != "":
 		req.Header.Set("Authorization", "Bearer "+read(c.config.BearerToken, c.config.BearerTokenFile))
 	case c.tokens != nil:
-		token, err := c.tokens.get(req.Context())
+		token, err := c.tokens.Get(req.Context())
 		if err != nil {
 			return err
 		}
@@ -59,10 +59,10 @@ func (c *Client) authorize(req *http.Request, hidden *secrets) error {
 	return errors.Join(errs...)
 }
 
-// tokens fetches and keeps an OAuth2 token. Prometheus's own round tripper
+// Tokens fetches and keeps an OAuth2 token. Prometheus's own round tripper
 // fetches with no deadline and under a lock, so one hung request to the token
 // endpoint would stop the sink for good.
-type tokens struct {
+type Tokens struct {
 	settings OAuth2
 	now      func() time.Time
 	pool     pool
@@ -75,15 +75,21 @@ type grant struct {
 	renewAt time.Time
 }
 
-func newTokens(config Config, now func() time.Time) *tokens {
-	transport := config.Transport
-	transport.TLSConfig = config.OAuth2.TLSConfig
-	return &tokens{settings: config.OAuth2, now: now, pool: pool{settings: transport}}
+// NewTokens returns a source for valid settings, which goes through the proxy
+// of transport.
+func NewTokens(settings OAuth2, transport Transport, now func() time.Time) *Tokens {
+	transport.TLSConfig = settings.TLSConfig
+	return &Tokens{settings: settings, now: now, pool: pool{settings: transport}}
 }
 
-func (t *tokens) forget() { t.current.Store(nil) }
+// Forget drops a token that was refused.
+func (t *Tokens) Forget() { t.current.Store(nil) }
 
-func (t *tokens) get(ctx context.Context) (*oauth2.Token, error) {
+// Close drops the idle connections.
+func (t *Tokens) Close() { t.pool.close() }
+
+// Get returns a token, and fetches a new one when a tenth of its life is left.
+func (t *Tokens) Get(ctx context.Context) (*oauth2.Token, error) {
 	secret, err := t.settings.ClientSecret.Or(t.settings.ClientSecretFile)
 	if err != nil {
 		return nil, err

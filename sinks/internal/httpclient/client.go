@@ -1,11 +1,8 @@
 package httpclient
 
 import (
-	"bytes"
-	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"sync"
@@ -17,11 +14,8 @@ import (
 	"github.com/violation-exporter/violation-exporter/sinks/internal/tlsconfig"
 )
 
-const (
-	// idleTimeout is below the 90 s at which some Alertmanagers hang up.
-	idleTimeout = 75 * time.Second
-	maxReply    = 16 << 10
-)
+// idleTimeout is below the 90 s at which some Alertmanagers hang up.
+const idleTimeout = 75 * time.Second
 
 // Client is safe for concurrent use. It has no timeout but the request's
 // context.
@@ -29,14 +23,14 @@ type Client struct {
 	config Config
 	env    sinks.Env
 	pool   pool
-	tokens *tokens
+	tokens *Tokens
 }
 
 // New returns a client for valid settings. It reads no file.
 func New(config Config, env sinks.Env) *Client {
 	c := &Client{config: config, env: env, pool: pool{settings: config.Transport}}
 	if config.OAuth2.isSet() {
-		c.tokens = newTokens(config, env.Now)
+		c.tokens = NewTokens(config.OAuth2, config.Transport, env.Now)
 	}
 	return c
 }
@@ -45,32 +39,6 @@ func New(config Config, env sinks.Env) *Client {
 // classified, and names no more of the URL than the host.
 func (c *Client) Do(req *http.Request) (*http.Response, error) {
 	return c.do(req.Clone(req.Context()), new(secrets))
-}
-
-// Post sends a JSON body, and returns nil for a 2xx reply or else a classified
-// error.
-func (c *Client) Post(ctx context.Context, address string, body []byte) error {
-	u, err := ParseURL(address)
-	if err != nil {
-		return &sinks.Error{Class: sinks.NeedsPerson, Err: err}
-	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, u.String(), bytes.NewReader(body))
-	if err != nil {
-		return describe(u.Host, err, nil)
-	}
-	req.Header.Set("Content-Type", "application/json")
-	var hidden secrets
-	resp, err := c.do(req, &hidden)
-	if err != nil {
-		return err
-	}
-	defer resp.Body.Close()
-	// The status decides; a reply that breaks off only explains less.
-	reply, _ := io.ReadAll(io.LimitReader(resp.Body, maxReply))
-	if resp.StatusCode/100 == 2 {
-		return nil
-	}
-	return statusError(u.Host, resp, hidden.scrub(string(reply)), c.env.Now())
 }
 
 func (c *Client) do(req *http.Request, hidden *secrets) (*http.Response, error) {
@@ -90,7 +58,7 @@ func (c *Client) do(req *http.Request, hidden *secrets) (*http.Response, error) 
 		return nil, describe(req.URL.Host, err, *hidden)
 	}
 	if resp.StatusCode == http.StatusUnauthorized && c.tokens != nil {
-		c.tokens.forget()
+		c.tokens.Forget()
 	}
 	return resp, nil
 }
@@ -99,7 +67,7 @@ func (c *Client) do(req *http.Request, hidden *secrets) (*http.Response, error) 
 func (c *Client) Close() {
 	c.pool.close()
 	if c.tokens != nil {
-		c.tokens.pool.close()
+		c.tokens.Close()
 	}
 }
 
@@ -124,7 +92,8 @@ func (p *pool) client(hidden *secrets) (*http.Client, error) {
 	var proxyURL *url.URL
 	if proxy != "" {
 		var err error
-		if proxyURL, err = parseProxy(proxy); err != nil {
+		proxyURL, err = parseProxy(proxy)
+		if err != nil {
 			return nil, &sinks.Error{Class: sinks.NeedsPerson, Err: fmt.Errorf("proxy_url: %w", err)}
 		}
 		hidden.addURL(proxyURL)

@@ -101,7 +101,7 @@ func (c Config) Validate() []sinks.Problem {
 	}
 	if c.OAuth2.isSet() {
 		methods = append(methods, "oauth2")
-		p.Nest("oauth2", c.OAuth2.validate())
+		p.Nest("oauth2", c.OAuth2.Validate())
 	}
 	if len(methods) > 1 {
 		p.Add("", "choose one way to authenticate, not %s", strings.Join(methods, " and "))
@@ -160,7 +160,8 @@ func (o OAuth2) isSet() bool {
 		len(o.Scopes) > 0 || len(o.EndpointParams) > 0 || o.TLSConfig != tlsconfig.Config{}
 }
 
-func (o OAuth2) validate() []sinks.Problem {
+// Validate returns the problems of the settings.
+func (o OAuth2) Validate() []sinks.Problem {
 	var p check.Problems
 	if o.ClientID == "" {
 		p.Add("", "client_id is required")
@@ -173,6 +174,17 @@ func (o OAuth2) validate() []sinks.Problem {
 	}
 	p.Nest("tls_config", o.TLSConfig.Validate())
 	return p
+}
+
+// RequireURL checks a secret URL that is given under key or in key_file.
+func RequireURL(p *check.Problems, key string, inline sinks.Secret, file string) {
+	p.RequiredSecret(key, inline, file)
+	if inline == "" {
+		return
+	}
+	if _, err := ParseURL(string(inline)); err != nil {
+		p.Add(key, "%v", err)
+	}
 }
 
 // ParseURL parses an absolute http or https URL. Its error does not quote it.

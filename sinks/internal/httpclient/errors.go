@@ -65,10 +65,14 @@ func statusError(server string, resp *http.Response, reply string, now time.Time
 		reply = "redirects are not followed; configure the final URL"
 	}
 	message := strings.TrimSpace(fmt.Sprintf("%s answered %d %s", server, resp.StatusCode, http.StatusText(resp.StatusCode)))
-	if reply = strings.Join(strings.Fields(reply), " "); reply != "" {
-		message += ": " + text.Shorten(text.Line(reply), maxExcerpt)
+	if said := excerpt(reply); said != "" {
+		message += ": " + said
 	}
 	return &sinks.Error{Class: class, Wait: RetryAfter(resp.Header, now), Err: errors.New(message)}
+}
+
+func excerpt(reply string) string {
+	return text.Shorten(text.Line(strings.Join(strings.Fields(reply), " ")), maxExcerpt)
 }
 
 // describe classifies a request that got no reply, and drops the URL that

@@ -1,30 +1,50 @@
-// Package record writes a notification as the JSON record and as a sentence.
+// Package record writes a notification as the JSON record.
 package record
 
-import "github.com/violation-exporter/violation-exporter/exporter/violation"
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"unicode/utf8"
 
-// Summary says in one sentence which workload breaks which policy, where, and
-// with what effect.
-func Summary(n *violation.Notification) string {
-	verb := " violates "
-	switch {
-	case n.Stuck:
-		verb = " is stuck: its Pods are refused by "
-	case n.Blocked:
-		verb = " was blocked by "
+	"github.com/violation-exporter/violation-exporter/exporter/violation"
+	"github.com/violation-exporter/violation-exporter/sinks"
+)
+
+// JSON returns the record of n on one line. A list or map with nothing in it
+// is empty and not null. A failure is a BadMessage.
+func JSON(n violation.Notification) ([]byte, error) {
+	n.Messages, n.Objects, n.Users = notNil(n.Messages), notNil(n.Objects), notNil(n.Users)
+	if n.Labels == nil {
+		n.Labels = map[string]string{}
 	}
-	place := n.Namespace
-	if n.Cluster != "" && place != "" {
-		place = n.Cluster + "/" + place
-	} else if n.Cluster != "" {
-		place = n.Cluster
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(&n); err != nil {
+		return nil, &sinks.Error{Class: sinks.BadMessage, Err: fmt.Errorf("encode record: %w", err)}
 	}
-	if place != "" {
-		place = " in " + place
+	return escapeControls(bytes.TrimSuffix(out.Bytes(), []byte("\n"))), nil
+}
+
+func notNil[T any](list []T) []T {
+	if list == nil {
+		return []T{}
 	}
-	rule := ""
-	if n.Rule != "" {
-		rule = ", rule " + n.Rule
+	return list
+}
+
+// controls are DEL and the C1 characters, which JSON allows but a terminal obeys.
+var controls = regexp.MustCompile(`[\x7f-\x{9f}]`)
+
+func escapeControls(encoded []byte) []byte {
+	// In UTF-8 each of them begins with one of these bytes, which few records have.
+	if bytes.IndexByte(encoded, 0x7f) < 0 && bytes.IndexByte(encoded, 0xc2) < 0 {
+		return encoded
 	}
-	return n.Workload.String() + place + verb + n.Engine + " policy " + n.Policy + rule
+	return controls.ReplaceAllFunc(encoded, func(control []byte) []byte {
+		r, _ := utf8.DecodeRune(control)
+		return fmt.Appendf(nil, `\u%04x`, r)
+	})
 }

@@ -51,20 +51,3 @@ func TestEmptyListsAreNotNull(t *testing.T) {
 		t.Errorf("JSON = %s, %v; want it to hold %s", got, err, want)
 	}
 }
-
-func TestSummary(t *testing.T) {
-	n := tmpl.Sample()
-	for _, step := range []struct {
-		change func()
-		want   string
-	}{
-		{func() {}, "Deployment/checkout in prod-eu/payments is stuck: its Pods are refused by kyverno policy trusted-registry, rule from-our-registry"},
-		{func() { n.Stuck, n.Rule, n.Namespace = false, "", "" }, "Deployment/checkout in prod-eu was blocked by kyverno policy trusted-registry"},
-		{func() { n.Blocked, n.Cluster, n.Workload.Name = false, "", "" }, "Deployment violates kyverno policy trusted-registry"},
-	} {
-		step.change()
-		if got := Summary(&n); got != step.want {
-			t.Errorf("Summary = %q, want %q", got, step.want)
-		}
-	}
-}

@@ -20,6 +20,7 @@ type Server struct {
 	URL string
 
 	address, config string
+	flags           []string
 	process         *proc.Process
 }
 
@@ -35,16 +36,16 @@ type Alert struct {
 }
 
 // Start runs an Alertmanager that notifies nobody, and waits until it is ready.
-func Start(tb proc.T) *Server {
+func Start(tb proc.T, flags ...string) *Server {
 	tb.Helper()
-	return StartWithConfig(tb, "route: {receiver: nobody}\nreceivers: [{name: nobody}]\n")
+	return StartWithConfig(tb, "route: {receiver: nobody}\nreceivers: [{name: nobody}]\n", flags...)
 }
 
 // StartWithConfig is Start with the text of an alertmanager.yml.
-func StartWithConfig(tb proc.T, config string) *Server {
+func StartWithConfig(tb proc.T, config string, flags ...string) *Server {
 	tb.Helper()
 	address := proc.FreeAddress(tb)
-	s := &Server{URL: "http://" + address, address: address, config: config}
+	s := &Server{URL: "http://" + address, address: address, config: config, flags: flags}
 	s.start(tb)
 	return s
 }
@@ -56,9 +57,11 @@ func (s *Server) start(tb proc.T) {
 	if err := os.WriteFile(file, []byte(s.config), 0o600); err != nil {
 		tb.Fatal(err)
 	}
-	s.process = proc.Spawn(tb, exec.Command(tools.Path(tb, tools.Alertmanager),
+	cmd := exec.Command(tools.Path(tb, tools.Alertmanager),
 		"--config.file="+file, "--storage.path="+dir, "--log.level=warn",
-		"--web.listen-address="+s.address, "--web.external-url="+s.URL, "--cluster.listen-address="))
+		"--web.listen-address="+s.address, "--web.external-url="+s.URL, "--cluster.listen-address=")
+	cmd.Args = append(cmd.Args, s.flags...)
+	s.process = proc.Spawn(tb, cmd)
 	s.process.Await(tb, func() error {
 		_, err := proc.Get(s.URL + "/-/ready")
 		return err

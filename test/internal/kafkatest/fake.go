@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -62,6 +63,28 @@ func (f *Fake) Restart(tb testing.TB) {
 		return nil, nil, false
 	})
 	f.Server = server
+}
+
+// RefuseSnappy makes the brokers answer a snappy batch as Azure Event Hubs does.
+func (f *Fake) RefuseSnappy() {
+	f.Server.ControlKey(kmsg.Produce.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		const codecBits, snappy = 7, 2
+		topic := request.(*kmsg.ProduceRequest).Topics[0]
+		var batch kmsg.RecordBatch
+		if batch.ReadFrom(topic.Partitions[0].Records) != nil || batch.Attributes&codecBits != snappy {
+			return nil, nil, false
+		}
+		f.Server.KeepControl()
+		refused := kmsg.ProduceResponseTopic{Topic: topic.Topic}
+		for _, partition := range topic.Partitions {
+			refused.Partitions = append(refused.Partitions, kmsg.ProduceResponseTopicPartition{
+				Partition: partition.Partition, ErrorCode: kerr.UnsupportedForMessageFormat.Code,
+			})
+		}
+		reply := request.ResponseKind().(*kmsg.ProduceResponse)
+		reply.Topics = append(reply.Topics, refused)
+		return reply, nil, true
+	})
 }
 
 // Hang makes the brokers take requests and answer none, until Resume.

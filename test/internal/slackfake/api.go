@@ -17,7 +17,8 @@ const (
 	methodUpdate  = "chat.update"
 	methodWebhook = "webhook"
 
-	updatesPerMinute = 50
+	updatesPerMinute  = 50
+	rotatingTokenLife = 12 * time.Hour
 )
 
 // request is a call of the API or of a webhook.
@@ -36,11 +37,18 @@ type request struct {
 	UnfurlMedia *bool           `json:"unfurl_media"`
 }
 
+// echo is the message that the API sends back.
+type echo struct {
+	TS       string `json:"ts"`
+	ThreadTS string `json:"thread_ts,omitempty"`
+}
+
 type answer struct {
 	OK      bool   `json:"ok"`
 	Error   string `json:"error,omitempty"`
 	Channel string `json:"channel,omitempty"`
 	TS      string `json:"ts,omitempty"`
+	Message echo   `json:"message,omitzero"`
 
 	status     int
 	retryAfter time.Duration
@@ -140,6 +148,8 @@ func (s *Server) apply(r *request) answer {
 			return answer{Error: "not_authed"}
 		case r.token != s.token:
 			return answer{Error: "invalid_auth"}
+		case strings.HasPrefix(r.token, "xoxe.") && s.now().Sub(s.tokenSet) >= rotatingTokenLife:
+			return answer{Error: "token_expired"}
 		case wait > 0:
 			return s.limit(r, wait)
 		}
@@ -164,7 +174,8 @@ func (s *Server) apply(r *request) answer {
 
 func (s *Server) post(r *request, c *channel, content Content) answer {
 	if r.ThreadTS != "" && c.message(r.ThreadTS) == nil {
-		return answer{Error: "thread_not_found"}
+		// Slack posts a reply to a deleted message into the channel.
+		r.ThreadTS, r.Broadcast = "", false
 	}
 	now := s.now()
 	owed := max(c.paidUntil.Sub(now), 0)
@@ -175,7 +186,7 @@ func (s *Server) post(r *request, c *channel, content Content) answer {
 	s.posts++
 	ts := fmt.Sprintf("%d.%06d", now.Unix(), s.posts)
 	c.messages = append(c.messages, Message{TS: ts, ThreadTS: r.ThreadTS, Broadcast: r.Broadcast, Content: content})
-	return answer{OK: true, Channel: c.id, TS: ts}
+	return answer{OK: true, Channel: c.id, TS: ts, Message: echo{TS: ts, ThreadTS: r.ThreadTS}}
 }
 
 func (s *Server) update(r *request, c *channel, content Content) answer {

@@ -59,6 +59,7 @@ type Server struct {
 
 	mu       sync.Mutex
 	token    string
+	tokenSet time.Time
 	channels []*channel
 	calls    []Call
 	faults   []*Fault
@@ -117,11 +118,12 @@ func (s *Server) WebhookURL(name string) string {
 	return s.server.URL + "/services/T0FAKE/" + s.AddChannel(name) + "/" + WebhookSecret
 }
 
-// SetToken makes the Server accept this token and no other.
+// SetToken makes the Server accept this token and no other. One that begins
+// with "xoxe." is a rotating token, and expires after 12 hours.
 func (s *Server) SetToken(token string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.token = token
+	s.token, s.tokenSet = token, s.now()
 }
 
 // AddChannel creates a channel, or undoes Archive and Kick, and returns its ID.

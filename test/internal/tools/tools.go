@@ -25,12 +25,13 @@ const (
 	Helm         Name = "helm"
 	Kubectl      Name = "kubectl"
 	Lint         Name = "golangci-lint"
+	OTLPReceiver Name = "otlp-receiver"
 	Promtool     Name = "promtool"
 )
 
 // ForTests lists what the whole suite needs.
 func ForTests() []Name {
-	return []Name{APIServer, Kubectl, Etcd, Alertmanager, Helm, Promtool, Chromium}
+	return []Name{APIServer, Kubectl, Etcd, Alertmanager, OTLPReceiver, Helm, Promtool, Chromium}
 }
 
 // KubeVersion is the Kubernetes release to test against. The two tested minor releases stand for a fixed patch.
@@ -68,6 +69,8 @@ func lookup(name Name) (tool, error) {
 		return tool{version: "4", onPath: []string{"helm"}, conda: "kubernetes-helm", install: "helm.sh/helm/v4/cmd/helm@v4.3.2"}, nil
 	case Lint:
 		return tool{version: "2.15.0", install: "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0"}, nil
+	case OTLPReceiver:
+		return tool{version: "0.165.0", module: "."}, nil
 	case Promtool:
 		// The tag leaves out the cloud SDKs, which are most of the build.
 		return tool{version: "3.16.0", onPath: []string{"promtool"}, install: "github.com/prometheus/prometheus/cmd/promtool@v0.316.0", tags: "remove_all_sd"}, nil

@@ -1,4 +1,4 @@
-package slack
+package wording
 
 import (
 	"regexp"
@@ -17,8 +17,8 @@ const (
 	getWarnings = "get events --field-selector type=Warning"
 )
 
-// commands returns the kubectl commands that tell more of one violation.
-func commands(n *violation.Notification) []string {
+// Commands returns the kubectl commands that tell more of one violation.
+func Commands(n *violation.Notification) []string {
 	kubectl := "kubectl "
 	if n.Namespace != "" {
 		if !shellWord.MatchString(n.Namespace) {
@@ -32,7 +32,7 @@ func commands(n *violation.Notification) []string {
 		}
 		return []string{kubectl + "describe " + strings.ToLower(kind) + "/" + name}
 	}
-	switch workload, policy := describe(n.Workload.Kind, n.Workload.Name), describe(n.PolicyKind, n.Policy); {
+	switch workload, policy := describe(Kind(n.Workload), n.Workload.Name), describe(n.PolicyKind, n.Policy); {
 	case n.Stuck:
 		return append(workload, kubectl+getRefusals)
 	case n.Blocked && n.Engine == violation.PodSecurity && n.Namespace != "":
@@ -47,29 +47,31 @@ func commands(n *violation.Notification) []string {
 	}
 }
 
-// listCommands returns the kubectl commands that list what a digest does not name.
-func listCommands(items []item) []string {
-	scope := " -A"
-	if namespace := items[0].Namespace; len(tally(items, scopeOf)) == 1 && shellWord.MatchString(namespace) {
+// ListCommands returns the kubectl commands that list all, which is not empty.
+func ListCommands(all []*violation.Notification) []string {
+	scope, namespace := " -A", all[0].Namespace
+	elsewhere := func(n *violation.Notification) bool { return n.Namespace != namespace }
+	if !slices.ContainsFunc(all, elsewhere) && shellWord.MatchString(namespace) {
 		scope = " -n " + namespace
 	}
 	var lines []string
-	for _, it := range items {
+	for _, n := range all {
 		var command string
 		switch {
-		case it.Stuck:
+		case n.Stuck:
 			command = getRefusals + scope
-		case it.Blocked:
+		case n.Blocked:
 			// The engine may keep the Event in a namespace of its own.
 			command = getWarnings + " -A"
-		case it.Engine == violation.Gatekeeper:
+		case n.Engine == violation.Gatekeeper:
 			command = "describe constraints"
-		case it.Namespace == "" || it.Workload.Kind == "Namespace":
+		case n.Namespace == "" || n.Workload.Kind == "Namespace":
 			command = "get clusterpolicyreports"
 		default:
 			command = "get policyreports" + scope
 		}
-		if command = "kubectl " + command; !slices.Contains(lines, command) {
+		command = "kubectl " + command
+		if !slices.Contains(lines, command) {
 			lines = append(lines, command)
 		}
 	}
