@@ -8,7 +8,7 @@ import (
 
 // TeamRules are the routes and mutes that one object of a namespace adds to a tree.
 type TeamRules struct {
-	// Source names the object, and begins the ID of each of its routes.
+	// Source names the object. Its first route, below route.routes[2], has the ID route.routes[2].SOURCE[0].
 	Source string
 	// Routes are siblings. Any children that they have are ignored.
 	Routes []Spec
@@ -81,7 +81,7 @@ func (t *team) under(parent *Route) [][]*Route {
 	for i, rules := range t.rules {
 		for j, spec := range rules.Routes {
 			spec.Routes, spec.TeamRoutes = nil, false
-			route := newRoute(fmt.Sprintf("%s.routes[%d]", rules.Source, j), &spec, parent)
+			route := newRoute(fmt.Sprintf("%s.%s[%d]", parent.ID, rules.Source, j), &spec, parent)
 			route.Source = rules.Source
 			lists[i] = append(lists[i], route)
 		}

@@ -49,12 +49,12 @@ func TestTeamRoutesTakeWhatStopsWhereTheyAreAdmitted(t *testing.T) {
 	const chat, archive = "route.routes[2]:chat", "route.routes[3]:archive"
 	for text, want := range map[string]string{
 		"namespace=shop":                            chat + " " + archive,
-		"namespace=shop workload=api":               archive + " one.routes[1]:chat#api",
-		"namespace=shop workload=api policy=limits": archive + " one.routes[1]:chat#api two.routes[0]:chat#cost",
-		"namespace=shop blocked=true":               chat + " " + archive + " one.routes[0]:pager",
-		"namespace=shop workload=web stuck=true":    chat + " " + archive + " one.routes[2]:chat#web",
+		"namespace=shop workload=api":               archive + " route.routes[2].one[1]:chat#api",
+		"namespace=shop workload=api policy=limits": archive + " route.routes[2].one[1]:chat#api route.routes[2].two[0]:chat#cost",
+		"namespace=shop blocked=true":               chat + " " + archive + " route.routes[2].one[0]:pager",
+		"namespace=shop workload=web stuck=true":    chat + " " + archive + " route.routes[2].one[2]:chat#web",
 		"namespace=shop workload=api action=dryrun": "route.routes[0]:trials",
-		"namespace=shop workload=api action=audit":  "one.routes[1]:chat#api",
+		"namespace=shop workload=api action=audit":  "route.routes[1].one[1]:chat#api",
 		"namespace=shop action=audit":               "route.routes[1]:",
 		"namespace=bank workload=api":               chat + " " + archive,
 		"workload=api":                              chat + " " + archive,

@@ -106,7 +106,8 @@ func countRoutes(status *v1alpha1.Status, rules routes.TeamRules, stops []*route
 	var taken []string
 	for _, stop := range stops {
 		if stop.Source == rules.Source {
-			taken = append(taken, strings.TrimPrefix(stop.ID, rules.Source+"."))
+			// The ID ends with the route's index in the spec.
+			taken = append(taken, "routes"+stop.ID[strings.LastIndexByte(stop.ID, '['):])
 		}
 	}
 	if len(taken) == 0 {

@@ -155,7 +155,7 @@ func TestAFaultLeavesViolationsWhereTheyWere(t *testing.T) {
 	bad.Status.LastValidSpec = &object(t, route("receiver: log")).Spec
 	n := Apply(cfg, "shop", []*v1alpha1.ViolationRoute{bad}, today)
 	status := n.Statuses(nil, today)["own"]
-	if ready := status.Conditions[0]; lastStop(n) != "shop/own.routes[0]" || ready.Status != "False" ||
+	if ready := status.Conditions[0]; lastStop(n) != "route.routes[1].shop/own[0]" || ready.Status != "False" ||
 		!strings.HasSuffix(ready.Message, "stays in force)") || status.LastValidSpec != bad.Status.LastValidSpec {
 		t.Errorf("after a bad edit it goes to %s, with %+v", lastStop(n), status)
 	}
@@ -168,7 +168,7 @@ func TestAFaultLeavesViolationsWhereTheyWere(t *testing.T) {
 
 	good := object(t, route("receiver: log"))
 	good.Name = "sound"
-	if got := lastStop(Apply(cfg, "shop", []*v1alpha1.ViolationRoute{bad, good}, today)); got != "shop/sound.routes[0]" {
+	if got := lastStop(Apply(cfg, "shop", []*v1alpha1.ViolationRoute{bad, good}, today)); got != "route.routes[1].shop/sound[0]" {
 		t.Errorf("beside a sound object, it goes to %s", got)
 	}
 }

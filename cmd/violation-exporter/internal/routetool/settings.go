@@ -90,7 +90,7 @@ func nodeOf(r *routes.Route) node {
 func (n node) title() string {
 	title := n.Route[strings.LastIndexByte(n.Route, '.')+1:]
 	if n.Source != "" {
-		title = "ViolationRoute " + n.Source + " " + title
+		title = "ViolationRoute " + n.Source + " routes" + n.Route[strings.LastIndexByte(n.Route, '['):]
 	}
 	if n.Name != "" {
 		title += " (" + n.Name + ")"
