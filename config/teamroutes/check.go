@@ -15,9 +15,10 @@ import (
 func Check(cfg *config.Config, manifests []Manifest, now time.Time) (faults, warnings []config.Problem) {
 	// Manifests that leave their namespace to kubectl may be meant for different ones.
 	names := map[string][]string{}
+	destinations := map[string][]destination{}
 	for _, m := range manifests {
-		result := m.check(cfg, now)
 		namespace := m.Object.Namespace
+		result := m.check(cfg, destinations[namespace], now)
 		switch {
 		case namespace == "":
 		case slices.Contains(names[namespace], m.Object.Name):
@@ -26,6 +27,9 @@ func Check(cfg *config.Config, manifests []Manifest, now time.Time) (faults, war
 			result.faults = append(result.faults, remark{message: fmt.Sprintf("a namespace can use at most %d ViolationRoutes", MaxPerNamespace)})
 		default:
 			names[namespace] = append(names[namespace], m.Object.Name)
+			if len(result.faults) == 0 {
+				destinations[namespace] = result.destinations
+			}
 		}
 		faults = append(faults, m.place(result.faults)...)
 		warnings = append(warnings, m.place(result.warnings)...)
@@ -33,8 +37,8 @@ func Check(cfg *config.Config, manifests []Manifest, now time.Time) (faults, war
 	return faults, warnings
 }
 
-func (m Manifest) check(cfg *config.Config, now time.Time) *compiled {
-	c := compiler{namespace: m.Object.Namespace, name: m.Object.Name, now: now}
+func (m Manifest) check(cfg *config.Config, used []destination, now time.Time) *compiled {
+	c := compiler{namespace: m.Object.Namespace, name: m.Object.Name, now: now, destinations: used}
 	if cfg != nil {
 		c.offered = cfg.SelfService
 	}

@@ -50,6 +50,8 @@ type compiled struct {
 	faults, warnings []remark
 	// recheck is when the first snooze that ends too far ahead will no longer do so.
 	recheck time.Time
+	// destinations are the compiler's, and then those that this spec adds.
+	destinations []destination
 }
 
 // compiler turns one spec into rules.
@@ -59,6 +61,8 @@ type compiler struct {
 	// namespace is empty for a manifest that leaves it to kubectl.
 	namespace, name string
 	now             time.Time
+	// destinations are those that the namespace's older objects use.
+	destinations []destination
 
 	out  *compiled
 	cost int
@@ -66,7 +70,7 @@ type compiler struct {
 
 // compile works on a copy of the compiler, so one serves for several specs.
 func (c compiler) compile(spec *v1alpha1.Spec) *compiled {
-	c.out = &compiled{rules: routes.TeamRules{Source: source(c.namespace, c.name)}}
+	c.out = &compiled{rules: routes.TeamRules{Source: source(c.namespace, c.name)}, destinations: slices.Clone(c.destinations)}
 	// These types always encode.
 	encoded, _ := json.Marshal(spec)
 	if len(encoded) > maxSpecBytes {

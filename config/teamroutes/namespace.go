@@ -40,6 +40,8 @@ type Namespace struct {
 	Recheck time.Time
 
 	verdicts []verdict
+	// destinations are those that Rules name.
+	destinations []destination
 }
 
 // verdict is what became of one object.
@@ -68,7 +70,7 @@ func Apply(cfg *config.Config, namespace string, objects []*v1alpha1.ViolationRo
 		case i >= MaxPerNamespace:
 			v.refuse(reasonTooMany, fmt.Sprintf("only the oldest %d ViolationRoutes of a namespace are used; merge this one into another", MaxPerNamespace))
 		default:
-			n.judge(&v, compiler{offered: cfg.SelfService, namespace: namespace, name: object.Name, now: now})
+			n.judge(&v, compiler{offered: cfg.SelfService, namespace: namespace, name: object.Name, now: now, destinations: n.destinations})
 		}
 		n.verdicts = append(n.verdicts, v)
 	}
@@ -102,6 +104,7 @@ func (n *Namespace) judge(v *verdict, c compiler) {
 	if len(candidate.faults) == 0 {
 		v.inForce = candidate
 		n.Rules = append(n.Rules, candidate.rules)
+		n.destinations = candidate.destinations
 	}
 }
 

@@ -19,7 +19,12 @@ const (
 	maxMinCount  = 100
 	// minRepeatInterval keeps one team's reminders from filling a receiver that others share.
 	minRepeatInterval = time.Hour
+	// maxDestinations is for all of a namespace's objects together. Each one costs
+	// memory for every violation, and a share of a rate limit that teams have in common.
+	maxDestinations = 10
 )
+
+type destination struct{ receiver, target string }
 
 var (
 	// durationForm is the one that the CRD admits.
@@ -41,6 +46,7 @@ func (c *compiler) route(written *v1alpha1.Route, path string) routes.Spec {
 		RepeatInterval: c.repeatInterval(written.RepeatInterval, path+".repeatInterval"),
 	}
 	c.checkDestination(written, path)
+	c.useDestination(destination{written.Receiver, written.Target}, path)
 	if spec.For != nil && c.offered != nil && *spec.For > c.offered.MaxSnooze {
 		c.fail(path+".for", "is longer than %s, the longest that teams may hold a violation back", model.Duration(c.offered.MaxSnooze))
 	}
@@ -87,6 +93,16 @@ func (c *compiler) checkDestination(written *v1alpha1.Route, path string) {
 	}
 	if written.Target != "" {
 		c.checkTarget(written.Target, c.offered.Offers[i], path+".target")
+	}
+}
+
+func (c *compiler) useDestination(d destination, path string) {
+	if slices.Contains(c.out.destinations, d) {
+		return
+	}
+	c.out.destinations = append(c.out.destinations, d)
+	if len(c.out.destinations) == maxDestinations+1 {
+		c.fail(path, "the routes of one namespace may name at most %d different receivers and targets", maxDestinations)
 	}
 }
 

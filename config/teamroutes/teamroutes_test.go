@@ -198,6 +198,28 @@ func TestOnlyTheOldestOfANamespaceAreUsed(t *testing.T) {
 	}
 }
 
+func TestANamespaceHasALimitOfDestinations(t *testing.T) {
+	var manifests []Manifest
+	var objects []*v1alpha1.ViolationRoute
+	for name, letters := range []string{"abcdef", "abcghij", "k", "aj"} {
+		var rules strings.Builder
+		for _, letter := range letters {
+			fmt.Fprintf(&rules, "{receiver: chat, target: '#shop-%c', continue: true},", letter)
+		}
+		parsed, err := Parse("own.yaml", []byte(head+"spec: {routes: ["+rules.String()+"]}"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		parsed[0].Object.Name = fmt.Sprint("r", name)
+		manifests, objects = append(manifests, parsed...), append(objects, parsed[0].Object)
+	}
+	applied := Apply(central(t), "shop", objects, today).Faults()
+	checked, _ := Check(central(t), manifests, today)
+	if len(applied) != 1 || !strings.Contains(applied[0], "shop/r2 is not ready") || len(checked) != 1 || !strings.Contains(checked[0].Message, "at most 10 different") {
+		t.Errorf("the daemon says %q, and check %v", applied, checked)
+	}
+}
+
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	plain := head + "spec:\n  snoozes:\n    - {matchers: [policy=a], reason: r, until: 2040-01-02}\n"
 	want := object(t, snooze("until: '2040-01-02'"))
