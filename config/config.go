@@ -59,7 +59,7 @@ type Lifecycle struct {
 	ExpireDenialsAfter  time.Duration `mapstructure:"expire_denials_after" default:"2h" doc:"How long a refusal stays open with no evidence either way."`
 	ExpireFindingsAfter time.Duration `mapstructure:"expire_findings_after" default:"6h" doc:"How long a finding stays open with no evidence either way."`
 	OwnerWait           time.Duration `mapstructure:"owner_wait" default:"5s" doc:"How long a sighting waits for its owner to appear before it stands alone."`
-	RememberEndedFor    time.Duration `mapstructure:"remember_ended_for" default:"6h" doc:"How long an ended violation is remembered, so that old Events do not reopen it."`
+	RememberEndedFor    time.Duration `mapstructure:"remember_ended_for" default:"24h" doc:"How long an ended violation is remembered, so that the page lists it and old Events do not reopen it."`
 }
 
 // Limits bounds memory, state and metrics.

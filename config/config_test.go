@@ -45,7 +45,7 @@ func TestDefault(t *testing.T) {
 	want := Config{
 		Lifecycle: Lifecycle{
 			ResolveDelay: time.Minute, ExpireDenialsAfter: 2 * time.Hour, ExpireFindingsAfter: 6 * time.Hour,
-			OwnerWait: 5 * time.Second, RememberEndedFor: 6 * time.Hour,
+			OwnerWait: 5 * time.Second, RememberEndedFor: 24 * time.Hour,
 		},
 		Limits: Limits{
 			Violations: 200_000, ViolationsPerNamespace: 20_000, UndeliveredEndings: 200_000,
