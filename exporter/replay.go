@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -51,7 +52,7 @@ func Replay(ctx context.Context, o ReplayOptions) error {
 	if err := account.Close(p.Violations()); err != nil || o.UIAddress == "" {
 		return err
 	}
-	stop, err := serve("ui", o.UIAddress, web.New(replayed{p, o.Version}, o.UIAllowedHosts), o.Log)
+	stop, err := serve("ui", o.UIAddress, web.New(replayed{p, o.Version, cfg.Lifecycle.RememberEndedFor}, o.UIAllowedHosts), o.Log)
 	if err != nil {
 		return err
 	}
@@ -120,6 +121,12 @@ func read(input *saved.Input, name string, stdin io.Reader) error {
 type replayed struct {
 	*pipeline.Pipeline
 	version string
+	// window is the config's. The pipeline's own was lifted at the end of the input.
+	window time.Duration
+}
+
+func (r replayed) Retention() status.Retention {
+	return status.Retention{Window: r.window, Cut: r.Pipeline.Retention().Cut}
 }
 
 func (r replayed) Overview() status.Overview {

@@ -26,7 +26,6 @@ import (
 	"github.com/violation-exporter/violation-exporter/exporter/internal/send"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/state"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/watch"
-	"github.com/violation-exporter/violation-exporter/exporter/internal/web"
 )
 
 // RunOptions are the arguments of Run. docs/commands.md describes the flags of the same names.
@@ -46,6 +45,10 @@ type RunOptions struct {
 	// An empty address is not served.
 	MetricsAddress, UIAddress string
 	UIAllowedHosts            []string
+	// UIKubernetesAuth makes the page ask for a bearer token, and show each caller only their namespaces.
+	UIKubernetesAuth bool
+	// UIPeerAddress is where standbys reach this replica's page. Empty means UIAddress's host and a free port.
+	UIPeerAddress string
 	// DryRun prints notifications, as records if JSON is set, and writes nothing else anywhere.
 	DryRun, JSON bool
 	Stdout       io.Writer
@@ -102,7 +105,7 @@ func Run(ctx context.Context, o RunOptions) error {
 		return err
 	}
 	defer stopMetrics()
-	stopUI, err := serve("ui", o.UIAddress, web.New(running{d.pipeline, d}, o.UIAllowedHosts), d.Log)
+	stopUI, err := d.servePage()
 	if err != nil {
 		return err
 	}
@@ -133,10 +136,7 @@ func Run(ctx context.Context, o RunOptions) error {
 
 // connect makes the clients and the store. It sends no request.
 func (d *daemon) connect() (closeStore func(), err error) {
-	cfg := rest.CopyConfig(d.Kubernetes)
-	cfg.UserAgent, cfg.WarningHandler = d.userAgent(), rest.NoWarnings{}
-	// Lists are paged and writes are paced, so the server's own fairness is limit enough.
-	cfg.QPS = -1
+	cfg := d.clientConfig()
 	var watchErr, coreErr error
 	d.watcher, watchErr = watch.New(cfg, d.pipeline, d.WatchTimeout, d.metrics, d.Log)
 	d.core, coreErr = corev1.NewForConfig(cfg)
@@ -164,6 +164,14 @@ func (d *daemon) connect() (closeStore func(), err error) {
 		log.Warn("starting with the state in memory only, so a restart will announce every open violation again; set --state or --state-namespace")
 	}
 	return func() {}, nil
+}
+
+func (d *daemon) clientConfig() *rest.Config {
+	cfg := rest.CopyConfig(d.Kubernetes)
+	cfg.UserAgent, cfg.WarningHandler = d.userAgent(), rest.NoWarnings{}
+	// Lists are paged and writes are paced, so the server's own fairness is limit enough.
+	cfg.QPS = -1
+	return cfg
 }
 
 func (d *daemon) userAgent() string { return "violation-exporter/" + d.Version }

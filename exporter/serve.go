@@ -18,6 +18,10 @@ func serve(name, address string, handler http.Handler, log *slog.Logger) (stop f
 	if err != nil {
 		return nil, fmt.Errorf("--%s-address: %w; give a free HOST:PORT or :PORT, or an empty value to serve nothing", name, err)
 	}
+	return serveOn(name, listener, handler, log), nil
+}
+
+func serveOn(name string, listener net.Listener, handler http.Handler, log *slog.Logger) (stop func()) {
 	server := &http.Server{
 		Handler: handler, ReadHeaderTimeout: 10 * time.Second, WriteTimeout: 2 * time.Minute, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
@@ -28,5 +32,5 @@ func serve(name, address string, handler http.Handler, log *slog.Logger) (stop f
 			log.Error("server stopped", "server", name, "error", err)
 		}
 	}()
-	return func() { _ = server.Close() }, nil
+	return func() { _ = server.Close() }
 }

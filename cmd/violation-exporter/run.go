@@ -53,6 +53,9 @@ state and a Lease are kept in the Pod's namespace unless --state is given.`,
 	flags.DurationVar(&o.ShutdownTimeout, "shutdown-timeout", 20*time.Second, "how long a stop may take to send and save")
 	flags.StringVar(&o.MetricsAddress, "metrics-address", ":8080", "the `address` of /metrics, /healthz and /readyz; empty for none")
 	addUIFlags(cmd, &o.UIAddress, &o.UIAllowedHosts)
+	uiAuth := flags.String("ui-auth", "none", "the page's login, as a `mode`: none, or kubernetes to show a token's holder their own namespaces")
+	completeWith(cmd, "ui-auth", "none", "kubernetes")
+	flags.StringVar(&o.UIPeerAddress, "ui-peer-address", "", "with a login, the `address` at which standbys reach the leader; by default the page's host and a free port")
 	flags.BoolVar(&o.DryRun, "dry-run", false, "print what each receiver would be told, and write nothing anywhere")
 	format, logger := addReportFlag(cmd), addLogFlags(cmd)
 	flags.Lookup("output").Usage = "the form of what --dry-run prints"
@@ -79,6 +82,10 @@ state and a Lease are kept in the Pod's namespace unless --state is given.`,
 		}
 		if flags.Changed("output") && !o.DryRun {
 			return errors.New("--output is for --dry-run; a stdout receiver takes its format from the config")
+		}
+		o.UIKubernetesAuth = strings.EqualFold(*uiAuth, "kubernetes")
+		if !o.UIKubernetesAuth && !strings.EqualFold(*uiAuth, "none") {
+			return fmt.Errorf("--ui-auth must be none or kubernetes, not %q", *uiAuth)
 		}
 		if err := checkRunOptions(&o); err != nil {
 			return err
@@ -126,12 +133,17 @@ func checkRunOptions(o *exporter.RunOptions) error {
 	}
 }
 
+// kubeconfigLoader reads the files that kubectl would.
+func kubeconfigLoader(kubeconfig, kubeContext string) clientcmd.ClientConfig {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath, rules.MigrationRules = kubeconfig, nil
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: kubeContext})
+}
+
 // locateCluster finds the API server as kubectl does. With a Pod's own
 // credentials, the state goes to the Pod's namespace by default.
 func locateCluster(o *exporter.RunOptions, kubeconfig, kubeContext string) (err error) {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath, rules.MigrationRules = kubeconfig, nil
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: kubeContext})
+	loader := kubeconfigLoader(kubeconfig, kubeContext)
 	if o.Kubernetes, err = loader.ClientConfig(); clientcmd.IsEmptyConfig(err) {
 		return errors.New("found no cluster: give --kubeconfig, set KUBECONFIG, or run in a Pod; replay works without one")
 	} else if err != nil {

@@ -49,7 +49,8 @@ func Start(t *testing.T) *Browser {
 	process := proc.Spawn(t, cmd)
 	var address []string
 	process.Await(t, func() error {
-		if address = devTools.FindStringSubmatch(process.Stderr()); address == nil {
+		address = devTools.FindStringSubmatch(process.Stderr())
+		if address == nil {
 			return errors.New("Chromium has not opened its DevTools port")
 		}
 		return nil

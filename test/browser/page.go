@@ -171,7 +171,8 @@ func (p *Page) find(selector, text string) (index int) {
 	p.t.Helper()
 	p.await(func() error {
 		got := p.Texts(selector)
-		if index = slices.IndexFunc(got, func(s string) bool { return strings.Contains(s, text) }); index < 0 {
+		index = slices.IndexFunc(got, func(s string) bool { return strings.Contains(s, text) })
+		if index < 0 {
 			return fmt.Errorf("%s shows %.2000q, without %q", selector, got, text)
 		}
 		return nil
@@ -206,6 +207,23 @@ func (p *Page) Click(selector, text string) {
 	p.t.Helper()
 	p.Point(selector, text)
 	p.must(p.rod.Mouse.Click(proto.InputMouseButtonLeft, 1))
+}
+
+// Download clicks an element, and returns the content of the file that the browser then saves under a name.
+func (p *Page) Download(selector, name string) string {
+	p.t.Helper()
+	dir := p.t.TempDir()
+	p.must(proto.BrowserSetDownloadBehavior{Behavior: proto.BrowserSetDownloadBehaviorBehaviorAllow, DownloadPath: dir}.Call(p.rod.Browser()))
+	p.Click(selector, "")
+	var content []byte
+	p.await(func() (err error) {
+		content, err = os.ReadFile(filepath.Join(dir, name))
+		if err == nil && len(content) == 0 {
+			return fmt.Errorf("%s is empty", name)
+		}
+		return err
+	})
+	return string(content)
 }
 
 // Press presses keys, one after another.

@@ -52,6 +52,25 @@ func (e *Election) Leader() (pod string, other bool) {
 	return pod, e.holder != "" && e.holder != e.Identity()
 }
 
+// Advertise adds to this replica's identity how the others can reach it while
+// it leads. The holder and its contact so change in one write. It must be called before Term.
+func (e *Election) Advertise(contact string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.LockConfig.Identity += contactMark + contact
+}
+
+// contactMark comes after the Pod's name, where a script that cuts at the first underscore does not see it.
+const contactMark = "_@"
+
+// Contact returns what the holder of the Lease has advertised, and whether that is another replica.
+func (e *Election) Contact() (contact string, other bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	_, contact, _ = strings.Cut(e.holder, contactMark)
+	return contact, e.holder != "" && e.holder != e.Identity()
+}
+
 // Held reports whether no other replica can be leading now. A process that was
 // paused learns so here, before the election has had its turn to run.
 func (e *Election) Held() bool {

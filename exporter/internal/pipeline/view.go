@@ -44,16 +44,24 @@ func (p *Pipeline) Violations() []status.Row {
 	if p.running() {
 		rows = make([]status.Row, 0, p.term.ledger.Len())
 	}
+	shared := routings{}
 	for e := range p.current() {
-		rows = append(rows, row(e.Case))
+		rows = append(rows, row(e.Case, p.routing(e, shared)))
 	}
 	return rows
 }
 
-func row(c *track.Case) status.Row {
+// Retention says which ended violations are still known.
+func (p *Pipeline) Retention() status.Retention {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return status.Retention{Window: p.config.Lifecycle.RememberEndedFor}
+}
+
+func row(c *track.Case, routing *status.Routing) status.Row {
 	r := status.Row{
 		Fingerprint: c.Fingerprint(), Identity: c.Identity, Facts: c.Facts, Status: violation.Firing,
-		Message: c.Message(), Count: c.Count(), FirstSeen: c.FirstSeen.Time(), LastSeen: c.LastSeen.Time(),
+		Message: c.Message(), Count: c.Count(), FirstSeen: c.FirstSeen.Time(), LastSeen: c.LastSeen.Time(), Routing: routing,
 	}
 	if c.Ended != 0 {
 		r.Status, r.Reason, r.ResolvedAt = violation.Resolved, c.Reason, c.Ended.Time()
@@ -77,7 +85,7 @@ func (p *Pipeline) Violation(fingerprint string) (status.Detail, bool) {
 		var n violation.Notification
 		p.term.tracker.Describe(c, &n)
 		d := status.Detail{
-			Row: row(c), Cluster: n.Cluster, Episode: n.Episode, Messages: n.Messages, Objects: n.Objects,
+			Row: row(c, p.routing(e, routings{})), Cluster: n.Cluster, Episode: n.Episode, Messages: n.Messages, Objects: n.Objects,
 			ObjectCount: n.ObjectCount, Users: n.Users, Runbook: n.Runbook, Evidence: c.Evidence(),
 			PolicyTitle: n.PolicyTitle, PolicyDescription: n.PolicyDescription, Release: n.Release, Exception: n.Exception,
 			Path: step(p.config.Tree.Explain(p.term.ledger.Subject(c))), Deliveries: p.term.ledger.Deliveries(e, now),
@@ -105,23 +113,13 @@ func step(s routes.Step) status.Step {
 func (p *Pipeline) Routes() status.Route {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	open := map[*routes.Route]int{}
+	counts := routeCounts{open: map[string]int{}, below: map[string]int{}}
 	for e := range p.current() {
 		if e.Case.Open() {
-			for _, stop := range e.Stops() {
-				open[stop]++
-			}
+			counts.add(e.Stops())
 		}
 	}
-	return route(p.config.Tree.Root(), open)
-}
-
-func route(r *routes.Route, open map[*routes.Route]int) status.Route {
-	shown := status.Route{ID: r.ID, Name: r.Name, Matchers: r.Matchers(), Receiver: r.Receiver, Drop: r.Drop, Continue: r.Continue, Open: open[r]}
-	for _, child := range r.Children {
-		shown.Children = append(shown.Children, route(child, open))
-	}
-	return shown
+	return counts.tree(p.config.Tree.Root())
 }
 
 // Subjects returns what matchers see of each open violation, in no order.

@@ -24,6 +24,8 @@ type Row struct {
 	// Basis names the rule that ended it, or that keeps it open. BasisText says it in a sentence.
 	Basis     string `json:"basis,omitempty"`
 	BasisText string `json:"basis_text,omitempty"`
+	// Routing is never nil.
+	*Routing
 }
 
 // Detail says why one violation went where it did.
@@ -87,8 +89,10 @@ type Route struct {
 	Receiver string   `json:"receiver,omitempty"`
 	Drop     bool     `json:"drop,omitempty"`
 	Continue bool     `json:"continue,omitempty"`
-	// Open is the number of open violations that stop at this route.
+	// Open is the number of open violations that stop at this route, and
+	// Below that of those that stop at any route under it.
 	Open     int     `json:"open"`
+	Below    int     `json:"below,omitempty"`
 	Children []Route `json:"children,omitempty"`
 }
 

@@ -2,8 +2,10 @@ package web
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/status"
@@ -14,66 +16,146 @@ type api struct {
 	cache  *cache
 }
 
-func (a *api) overview(w http.ResponseWriter, _ *http.Request) {
-	o := a.source.Overview()
+// endpoint answers one viewer. If it returns an error, it has written nothing.
+type endpoint func(http.ResponseWriter, *http.Request, viewer) error
+
+// refusal is an error that the caller is meant to read.
+type refusal struct {
+	code    int
+	message string
+}
+
+func (r *refusal) Error() string { return r.message }
+
+func refuse(code int, format string, args ...any) error {
+	return &refusal{code, fmt.Sprintf(format, args...)}
+}
+
+// overview is the body of /api/v1/overview.
+type overview struct {
+	status.Overview
+	// User is the caller's name, where the page has a login.
+	User string `json:"user,omitempty"`
+	// Restricted says that the caller sees only some namespaces, and neither routes nor health.
+	Restricted bool `json:"restricted,omitempty"`
+	// Incomplete says that some source cannot be read, so violations may be missing.
+	Incomplete bool `json:"incomplete,omitempty"`
+}
+
+func (a *api) overview(w http.ResponseWriter, _ *http.Request, v viewer) error {
+	o := overview{Overview: a.source.Overview(), User: v.name(), Restricted: v.restricted}
+	o.Incomplete = slices.ContainsFunc(o.Sources, func(s status.Source) bool { return s.State == "failing" || s.State == "forbidden" })
+	if v.restricted {
+		o.Overview = tenantOverview(o.Overview)
+	}
 	o.Receivers, o.Sources, o.History = array(o.Receivers), array(o.Sources), array(o.History)
-	writeJSON(w, http.StatusOK, o)
+	return writeJSON(w, http.StatusOK, o)
 }
 
 // unlessStandby keeps a script that reached the wrong replica from reading its
 // empty list as a clean cluster.
-func (a *api) unlessStandby(next http.HandlerFunc) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		switch o := a.source.Overview(); {
+func (a *api) unlessStandby(next endpoint) endpoint {
+	return func(w http.ResponseWriter, r *http.Request, v viewer) error {
+		o := a.source.Overview()
+		switch {
 		case o.Mode != "standby":
-			next(w, r)
+			return next(w, r, v)
+		case v.caller != nil:
+			return errNoLeader
 		case o.Leader == "":
-			writeError(w, http.StatusServiceUnavailable, "this replica is standing by, and no Pod leads at the moment")
+			return refuse(http.StatusServiceUnavailable, "this replica is standing by, and no Pod leads at the moment")
 		default:
-			writeError(w, http.StatusServiceUnavailable, fmt.Sprintf("this replica is standing by; ask Pod %q, which leads", o.Leader))
+			return refuse(http.StatusServiceUnavailable, "this replica is standing by; ask Pod %q, which leads", o.Leader)
 		}
 	}
 }
 
-func (a *api) violations(w http.ResponseWriter, r *http.Request) {
+// prepare reads a request's query, and returns the violations that the viewer may put it to.
+func (a *api) prepare(r *http.Request, v viewer) (query, *snapshot, error) {
 	q, err := parseQuery(r.URL.RawQuery)
 	if err != nil {
-		writeError(w, http.StatusBadRequest, err.Error())
-		return
+		return query{}, nil, refuse(http.StatusBadRequest, "%v", err)
 	}
-	writeJSON(w, http.StatusOK, a.cache.get().list(q))
+	if err := v.mayAskFor(r.Context(), q.values("namespace")); err != nil {
+		return query{}, nil, err
+	}
+	visible, err := v.visible(r.Context(), a.cache.get())
+	return q, visible, err
 }
 
-func (a *api) download(w http.ResponseWriter, r *http.Request) {
-	q, err := parseQuery(r.URL.RawQuery)
+func (a *api) violations(w http.ResponseWriter, r *http.Request, v viewer) error {
+	q, visible, err := a.prepare(r, v)
 	if err != nil {
-		writeError(w, http.StatusBadRequest, err.Error())
-		return
+		return err
 	}
+	return writeJSON(w, http.StatusOK, visible.list(q))
+}
+
+func (a *api) download(w http.ResponseWriter, r *http.Request, v viewer) error {
+	q, visible, err := a.prepare(r, v)
+	if err != nil {
+		return err
+	}
+	matches, facets := visible.match(q)
 	w.Header().Set("Content-Type", "text/csv; charset=utf-8")
 	w.Header().Set("Content-Disposition", `attachment; filename="violations.csv"`)
 	// The only possible error is a client that has gone away.
-	_ = writeCSV(w, a.source.Overview().Cluster, a.cache.get().matching(q))
+	_ = writeCSV(w, csvColumns(a.source.Overview().Cluster, facets.labels()), matches)
+	return nil
 }
 
-func (a *api) violation(w http.ResponseWriter, r *http.Request) {
+// lines writes every match as a line of JSON. Unlike a series of pages, that is one consistent copy.
+func (a *api) lines(w http.ResponseWriter, r *http.Request, v viewer) error {
+	q, visible, err := a.prepare(r, v)
+	if err != nil {
+		return err
+	}
+	matches, _ := visible.match(q)
+	w.Header().Set("Content-Type", "application/jsonl")
+	out := json.NewEncoder(w)
+	for _, row := range matches {
+		if out.Encode(row) != nil {
+			break // The client has gone away.
+		}
+	}
+	return nil
+}
+
+func (a *api) violation(w http.ResponseWriter, r *http.Request, v viewer) error {
 	fingerprint := strings.ToLower(r.PathValue("fingerprint"))
+	missing := refuse(http.StatusNotFound, "no open or recently ended violation has the fingerprint %q", fingerprint)
+	// Anyone can compute a fingerprint. So the rights are settled before the
+	// lookup, and another tenant's violation is answered as one that does not exist.
+	if v.restricted {
+		visible, err := v.visible(r.Context(), a.cache.get())
+		if err != nil {
+			return err
+		}
+		if !visible.has(fingerprint) {
+			return missing
+		}
+	}
 	d, ok := a.source.Violation(fingerprint)
 	if !ok {
-		writeError(w, http.StatusNotFound, fmt.Sprintf("no open or recently ended violation has the fingerprint %q", fingerprint))
-		return
+		return missing
+	}
+	if v.restricted {
+		d = tenantDetail(d)
 	}
 	d.Messages, d.Objects, d.Users = array(d.Messages), array(d.Objects), array(d.Users)
 	d.Evidence, d.Deliveries, d.Path = array(d.Evidence), array(d.Deliveries), stepWithArrays(d.Path)
-	writeJSON(w, http.StatusOK, d)
+	return writeJSON(w, http.StatusOK, d)
 }
 
-func (a *api) routes(w http.ResponseWriter, _ *http.Request) {
-	writeJSON(w, http.StatusOK, routeWithArrays(a.source.Routes()))
+func (a *api) routes(w http.ResponseWriter, _ *http.Request, v viewer) error {
+	if v.restricted {
+		return refuse(http.StatusForbidden, "the routes are shown to those who may list Events in all namespaces, and %q may not", v.name())
+	}
+	return writeJSON(w, http.StatusOK, routeWithArrays(a.source.Routes()))
 }
 
-func (*api) unknown(w http.ResponseWriter, r *http.Request) {
-	writeError(w, http.StatusNotFound, fmt.Sprintf("%q is not part of the API; under /api/v1/ are overview, violations, violations.csv, violations/FINGERPRINT and routes", r.URL.Path))
+func unknown(_ http.ResponseWriter, r *http.Request, _ viewer) error {
+	return refuse(http.StatusNotFound, "%q is not part of the API; under /api/v1/ are overview, violations, violations.csv, violations.jsonl, violations/FINGERPRINT and routes", r.URL.Path)
 }
 
 // array keeps the promise that an empty list is [], never null.
@@ -103,18 +185,28 @@ func routeWithArrays(r status.Route) status.Route {
 	return r
 }
 
-func writeError(w http.ResponseWriter, code int, message string) {
-	writeJSON(w, code, map[string]string{"error": message})
+// writeError tells the caller a refusal. Any other error is a failed review of
+// access, whose text is for the log alone: it can name another tenant's namespace.
+func writeError(w http.ResponseWriter, err error) {
+	told, ok := errors.AsType[*refusal](err)
+	if !ok {
+		told = &refusal{http.StatusServiceUnavailable, "the exporter cannot check your access at the moment; its log says why"}
+	}
+	if told.code == http.StatusUnauthorized {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
+	// A map of strings always encodes.
+	_ = writeJSON(w, told.code, map[string]string{"error": told.message})
 }
 
-func writeJSON(w http.ResponseWriter, code int, body any) {
+func writeJSON(w http.ResponseWriter, code int, body any) error {
 	data, err := json.Marshal(body)
 	if err != nil {
-		writeError(w, http.StatusInternalServerError, err.Error())
-		return
+		return refuse(http.StatusInternalServerError, "%v", err)
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(code)
 	// The only possible error is a client that has gone away.
 	_, _ = w.Write(append(data, '\n'))
+	return nil
 }

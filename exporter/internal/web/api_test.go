@@ -51,26 +51,27 @@ func wantError(t *testing.T, h http.Handler, target string, code int, want strin
 func everyPath() []string {
 	return []string{
 		"/", "/assets/app.js", "/api/v1/overview", "/api/v1/routes",
-		"/api/v1/violations", "/api/v1/violations.csv", "/api/v1/violations/" + checkout().Fingerprint,
+		"/api/v1/violations", "/api/v1/violations.csv", "/api/v1/violations.jsonl", "/api/v1/violations/" + checkout().Fingerprint,
 	}
 }
 
 // The names are public, and an empty list is never null.
 func TestJSONNames(t *testing.T) {
 	fingerprint := checkout().Fingerprint
-	row := `"fingerprint":"` + fingerprint + `","namespace":"payments","workload":{"kind":"Deployment","name":"checkout"},` +
+	row := `"fingerprint":"` + fingerprint + `","namespace":"payments","workload":{"kind":"Deployment","name":"checkout","group":""},` +
 		`"engine":"gatekeeper","policy":"trusted-registry","policy_kind":"Constraint","rule":"",` +
-		`"action":"deny","blocked":true,"stuck":true,"severity":"critical","status":"firing",` +
+		`"action":"deny","blocked":true,"stuck":true,"severity":"critical","enforced":false,"status":"firing",` +
 		`"message":"container \u003cweb\u003e pulls from an Untrusted registry","count":14,` +
 		`"first_seen":"2026-01-02T09:00:00Z","last_seen":"2026-01-02T11:58:00Z"`
+	const ended = `"ended":{"window_seconds":86400}}`
 	h := New(sourceOf(checkout()), nil)
 	for target, want := range map[string]string{
 		"overview": `{"version":"v1.2.3","cluster":"prod-eu","mode":"leading","now":"2026-01-02T12:00:00Z","receivers":[],"sources":[],"history":[]}`,
 		"routes":   `{"id":"route","matchers":[],"receiver":"platform","open":0}`,
 		"violations": `{"total":1,"offset":0,"limit":50,"violations":[{` + row + `}],"counts":{"open":1,"blocked":1,"stuck":1,"resolved":0},` +
-			`"facets":{"engine":[{"value":"gatekeeper","count":1}],"namespace":[{"value":"payments","count":1}],"policy":[{"value":"trusted-registry","count":1}]}}`,
+			`"facets":{"engine":[{"value":"gatekeeper","count":1}],"namespace":[{"value":"payments","count":1}],"policy":[{"value":"trusted-registry","count":1}]},` + ended,
 		"violations?q=nothing": `{"total":0,"offset":0,"limit":50,"violations":[],"counts":{"open":1,"blocked":1,"stuck":1,"resolved":0},` +
-			`"facets":{"engine":[],"namespace":[],"policy":[]}}`,
+			`"facets":{"engine":[],"namespace":[],"policy":[]},` + ended,
 		"violations/" + fingerprint: `{` + row + `,"cluster":"","episode":"","messages":[],"objects":[],"object_count":0,"users":[],"evidence":[],` +
 			`"path":{"route":"","matchers":[],"matched":false,"final":false},"deliveries":[]}`,
 	} {
@@ -84,7 +85,7 @@ func TestOneViolation(t *testing.T) {
 	source := smallCluster()
 	h := New(source, nil)
 	got := getJSON[status.Detail](t, h, "/api/v1/violations/"+strings.ToUpper(checkout().Fingerprint), http.StatusOK)
-	if diff := cmp.Diff(source.detail.Deliveries, got.Deliveries); diff != "" || got.Row != checkout() {
+	if diff := cmp.Diff(source.detail.Deliveries, got.Deliveries); diff != "" || !cmp.Equal(got.Row, source.rows[1]) {
 		t.Errorf("got %+v with deliveries (-want +got):\n%s", got.Row, diff)
 	}
 	if got.Path.Children[0].Matchers == nil || source.detail.Path.Children[0].Matchers != nil {
@@ -99,7 +100,7 @@ func TestStandbyGivesNoEmptyList(t *testing.T) {
 		source := sourceOf()
 		source.overview.Mode, source.overview.Leader = "standby", leader
 		h := New(source, nil)
-		for _, target := range []string{"violations", "violations.csv", "violations/0123"} {
+		for _, target := range []string{"violations", "violations.csv", "violations.jsonl", "violations/0123"} {
 			wantError(t, h, "/api/v1/"+target, http.StatusServiceUnavailable, want)
 		}
 		if got := getJSON[status.Overview](t, h, "/api/v1/overview", http.StatusOK); got.Leader != leader {

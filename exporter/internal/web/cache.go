@@ -3,8 +3,6 @@ package web
 import (
 	"sync"
 	"time"
-
-	"github.com/violation-exporter/violation-exporter/exporter/internal/status"
 )
 
 // snapshotLife is how stale a list may be.
@@ -13,7 +11,7 @@ const snapshotLife = 3 * time.Second
 // cache shares one snapshot between requests, because taking one holds the
 // pipeline's lock. It holds no memory while nobody is looking.
 type cache struct {
-	load func() []status.Row
+	source Source
 
 	mu      sync.Mutex
 	current *snapshot
@@ -23,7 +21,7 @@ func (c *cache) get() *snapshot {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.current == nil {
-		c.current = newSnapshot(c.load())
+		c.current = newSnapshot(c.source.Violations(), c.source.Retention())
 		time.AfterFunc(snapshotLife, c.drop)
 	}
 	return c.current

@@ -3,7 +3,7 @@ package web
 import (
 	"encoding/csv"
 	"io"
-	"iter"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -15,33 +15,48 @@ import (
 // Excel reads a file without this mark in the machine's legacy encoding.
 const byteOrderMark = "\ufeff"
 
-func writeCSV(w io.Writer, cluster string, rows iter.Seq[*status.Row]) error {
+func writeCSV(w io.Writer, columns []field, rows []*status.Row) error {
 	if _, err := io.WriteString(w, byteOrderMark); err != nil {
 		return err
 	}
 	out := csv.NewWriter(w)
 	out.UseCRLF = true
-	columns := fields()
-	record := []string{"cluster"}
-	for _, f := range columns {
-		record = append(record, f.name)
+	record := make([]string, len(columns))
+	for i, column := range columns {
+		record[i] = inert(column.name)
 	}
-	record = append(record, "count", "first_seen", "last_seen", "resolved_at", "fingerprint", "message")
 	if err := out.Write(record); err != nil {
 		return err
 	}
-	for r := range rows {
-		record = append(record[:0], inert(cluster))
-		for _, f := range columns {
-			record = append(record, inert(f.value(r)))
+	for _, r := range rows {
+		for i, column := range columns {
+			record[i] = inert(column.value(r))
 		}
-		record = append(record, strconv.Itoa(r.Count), timestamp(r.FirstSeen), timestamp(r.LastSeen), timestamp(r.ResolvedAt), r.Fingerprint, inert(r.Message))
 		if err := out.Write(record); err != nil {
 			return err
 		}
 	}
 	out.Flush()
 	return out.Error()
+}
+
+// csvColumns returns the fixed columns, and then one for each label.
+func csvColumns(cluster string, labels []field) []field {
+	return slices.Concat(
+		[]field{{name: "cluster", value: func(*status.Row) string { return cluster }}},
+		leadingFields(),
+		[]field{
+			{name: "count", value: func(r *status.Row) string { return strconv.Itoa(r.Count) }},
+			{name: "first_seen", value: func(r *status.Row) string { return timestamp(r.FirstSeen) }},
+			{name: "last_seen", value: func(r *status.Row) string { return timestamp(r.LastSeen) }},
+			{name: "resolved_at", value: func(r *status.Row) string { return timestamp(r.ResolvedAt) }},
+			{name: "fingerprint", value: func(r *status.Row) string { return r.Fingerprint }},
+			{name: "message", value: func(r *status.Row) string { return r.Message }},
+			{name: "routes", value: func(r *status.Row) string { return strings.Join(r.Routes, " ") }},
+		},
+		trailingFields(),
+		labels,
+	)
 }
 
 func timestamp(t time.Time) string {

@@ -4,6 +4,7 @@ import (
 	"encoding/csv"
 	"math/rand/v2"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,12 +15,14 @@ import (
 
 func TestCSV(t *testing.T) {
 	w := get(New(smallCluster(), nil), "/api/v1/violations.csv?workload_kind=Deployment&sort=count&limit=1&offset=1")
+	const tail = ",route.routes[1],false,,payments,prod,money\r\n"
 	want := "\ufeffcluster,namespace,workload,workload_kind,engine,policy,policy_kind,rule,action,blocked,stuck,severity,status,reason," +
-		"count,first_seen,last_seen,resolved_at,fingerprint,message\r\n" +
+		"count,first_seen,last_seen,resolved_at,fingerprint,message," +
+		"routes,enforced,workload_group,namespace.labels.Team,namespace.labels.env,route.labels.pager\r\n" +
 		"prod-eu,payments,checkout,Deployment,gatekeeper,trusted-registry,Constraint,,deny,true,true,critical,firing,," +
-		"14,2026-01-02T09:00:00Z,2026-01-02T11:58:00Z,," + checkout().Fingerprint + ",container <web> pulls from an Untrusted registry\r\n" +
+		"14,2026-01-02T09:00:00Z,2026-01-02T11:58:00Z,," + checkout().Fingerprint + ",container <web> pulls from an Untrusted registry" + tail +
 		"prod-eu,payments,api,Deployment,gatekeeper,memory-limit,Constraint,,warn,true,false,critical,resolved,fixed," +
-		"1,2026-01-02T09:00:00Z,2026-01-02T11:00:00Z,2026-01-02T11:50:00Z," + smallCluster().rows[3].Fingerprint + ",container <web> has no memory limit\r\n"
+		"1,2026-01-02T09:00:00Z,2026-01-02T11:00:00Z,2026-01-02T11:50:00Z," + smallCluster().rows[3].Fingerprint + ",container <web> has no memory limit" + tail
 	if diff := cmp.Diff(want, w.Body.String()); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
@@ -76,6 +79,7 @@ func messageCell(t *testing.T, text string) string {
 	t.Helper()
 	source := sourceOf(row(text, text, text, text, func(r *status.Row) {
 		r.Engine, r.PolicyKind, r.Rule, r.Message = text, text, text, text
+		r.Routing = &status.Routing{NamespaceLabels: map[string]string{text: text}}
 	}))
 	source.overview.Cluster = text
 	body := strings.TrimPrefix(get(New(source, nil), "/api/v1/violations.csv").Body.String(), byteOrderMark)
@@ -89,5 +93,5 @@ func messageCell(t *testing.T, text string) string {
 			t.Fatalf("%q gives the formula %q", text, cell)
 		}
 	}
-	return records[1][len(records[1])-1]
+	return records[1][slices.Index(records[0], "message")]
 }

@@ -1,18 +1,15 @@
 package web
 
 import (
-	"cmp"
-	"iter"
+	"maps"
 	"slices"
-	"strings"
-	"sync"
+	"time"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/status"
-	"github.com/violation-exporter/violation-exporter/exporter/violation"
 )
 
-// maxFacetValues keeps an answer small in a cluster of thousands of namespaces.
-const maxFacetValues = 50
+// maxGroups keeps an answer small when a field has thousands of values.
+const maxGroups = 500
 
 // listing is the body of /api/v1/violations.
 type listing struct {
@@ -24,91 +21,58 @@ type listing struct {
 	// Counts ignores the query.
 	Counts counts                  `json:"counts"`
 	Facets map[string][]facetValue `json:"facets"`
+	// Groups has the largest of GroupCount groups, if the query asks for them.
+	Groups     []facetValue `json:"groups,omitempty"`
+	GroupCount int          `json:"group_count,omitempty"`
+	Ended      endings      `json:"ended"`
 }
 
-type counts struct {
-	Open     int `json:"open"`
-	Blocked  int `json:"blocked"`
-	Stuck    int `json:"stuck"`
-	Resolved int `json:"resolved"`
-}
-
-func (c *counts) add(r *status.Row) {
-	if r.Status != violation.Firing {
-		c.Resolved++
-		return
-	}
-	c.Open++
-	if r.Blocked {
-		c.Blocked++
-	}
-	if r.Stuck {
-		c.Stuck++
-	}
-}
-
-// facetValue is how many rows would match if its field's filter had this value.
-type facetValue struct {
-	Value string `json:"value"`
-	Count int    `json:"count"`
-}
-
-// snapshot is the violations at one moment. Its rows never change.
-type snapshot struct {
-	counts counts
-	// sorted has the rows in each order, worked out on first use.
-	sorted map[string]func() []*status.Row
-}
-
-func newSnapshot(rows []status.Row) *snapshot {
-	s := &snapshot{sorted: map[string]func() []*status.Row{}}
-	for i := range rows {
-		s.counts.add(&rows[i])
-	}
-	sorted := byWorkload(rows)
-	for _, o := range orders() {
-		s.sorted[o.name] = sync.OnceValue(func() []*status.Row { return o.apply(sorted) })
-	}
-	return s
-}
-
-// matching yields the matches of every page.
-func (s *snapshot) matching(q query) iter.Seq[*status.Row] {
-	return func(yield func(*status.Row) bool) {
-		for _, r := range s.sorted[q.order.name]() {
-			if _, n := q.refusals(r); n == 0 && q.search.accepts(r) && !yield(r) {
-				return
-			}
-		}
-	}
+// endings says how complete the list of ended violations is.
+type endings struct {
+	WindowSeconds int64     `json:"window_seconds"`
+	Since         time.Time `json:"since,omitzero"`
+	// CutUntil is the latest ending that a limit pushed out. The list is whole after it.
+	CutUntil time.Time `json:"cut_until,omitzero"`
 }
 
 func (s *snapshot) list(q query) listing {
-	l := listing{Offset: q.offset, Limit: q.limit, Violations: []*status.Row{}, Counts: s.counts, Facets: map[string][]facetValue{}}
-	facets := newFacets()
+	matches, facets := s.match(q)
+	first := min(q.offset, len(matches))
+	last := min(first+q.limit, len(matches))
+	l := listing{
+		Total: len(matches), Offset: q.offset, Limit: q.limit, Violations: array(matches[first:last]),
+		Counts: s.counts, Facets: facets.top(), Ended: s.endings(q),
+	}
+	if q.group != nil {
+		sizes := map[string]int{}
+		for _, r := range matches {
+			sizes[q.group.value(r)]++
+		}
+		l.Groups, l.GroupCount = largest(sizes, maxGroups), len(sizes)
+	}
+	return l
+}
+
+// match returns the matches of every page, in order, and their facets.
+func (s *snapshot) match(q query) ([]*status.Row, *facets) {
+	var matches []*status.Row
+	facets := newFacets(q)
 	for _, r := range s.sorted[q.order.name]() {
-		// A row that only a facet's own filter refuses still counts in that
-		// facet, so that the page can offer the other namespaces beside the chosen one.
 		by, n := q.refusals(r)
 		if n > 1 || (n == 1 && !by.facet) || !q.search.accepts(r) {
 			continue
 		}
-		for _, f := range facets {
-			if n == 0 || f.name == by.name {
-				f.counts[f.value(r)]++
-			}
+		if n == 1 {
+			facets.addRefused(r, by.field)
+			continue
 		}
-		if n == 0 {
-			if l.Total >= q.offset && len(l.Violations) < q.limit {
-				l.Violations = append(l.Violations, r)
-			}
-			l.Total++
-		}
+		facets.addMatch(r)
+		matches = append(matches, r)
 	}
-	for _, f := range facets {
-		l.Facets[f.name] = f.top()
+	if q.group != nil {
+		matches = grouped(matches, q.group)
 	}
-	return l
+	return matches, facets
 }
 
 // refusals returns the last filter that refuses r, and how many do.
@@ -121,28 +85,29 @@ func (q *query) refusals(r *status.Row) (by *filter, n int) {
 	return by, n
 }
 
-type facet struct {
-	field
-	counts map[string]int
+// grouped sorts rows by a field, with those that lack it last. Each group keeps its order.
+func grouped(rows []*status.Row, by *field) []*status.Row {
+	groups := map[string][]*status.Row{}
+	for _, r := range rows {
+		value := by.value(r)
+		groups[value] = append(groups[value], r)
+	}
+	lacking := groups[""]
+	delete(groups, "")
+	sorted := make([]*status.Row, 0, len(rows))
+	for _, value := range slices.Sorted(maps.Keys(groups)) {
+		sorted = append(sorted, groups[value]...)
+	}
+	return append(sorted, lacking...)
 }
 
-func newFacets() []*facet {
-	var facets []*facet
-	for _, f := range fields() {
-		if f.facet {
-			facets = append(facets, &facet{f, map[string]int{}})
+func (s *snapshot) endings(q query) endings {
+	e := endings{WindowSeconds: int64(s.retention.Window / time.Second), Since: s.retention.Since}
+	chosen := q.values("namespace")
+	for namespace, cut := range s.retention.Cut {
+		if (chosen == nil || slices.Contains(chosen, namespace)) && cut.After(e.CutUntil) {
+			e.CutUntil = cut
 		}
 	}
-	return facets
-}
-
-func (f *facet) top() []facetValue {
-	values := make([]facetValue, 0, len(f.counts))
-	for value, count := range f.counts {
-		values = append(values, facetValue{value, count})
-	}
-	slices.SortFunc(values, func(a, b facetValue) int {
-		return cmp.Or(cmp.Compare(b.Count, a.Count), strings.Compare(a.Value, b.Value))
-	})
-	return values[:min(len(values), maxFacetValues)]
+	return e
 }

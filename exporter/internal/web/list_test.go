@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"slices"
 	"strings"
@@ -42,27 +43,40 @@ func TestQueries(t *testing.T) {
 		"blocked=true&stuck=false&status=firing": "debug",
 		"STUCK=True&severity=Critical":           "checkout",
 		"reason=fixed":                           "api",
-		"q=":                                     "acme:reader api checkout report debug index",
-		"q=uNTRUSTED":                            "checkout",
-		"q=registry+payments":                    "checkout",
-		"q=registry&q=search":                    "debug",
-		"q=deployment/api":                       "api",
-		"q=search/index":                         "index",
-		"q=pod-hygiene/limits":                   "index",
-		"q=kyverno":                              "index",
-		"q=" + url.QueryEscape("üBERWACHUNG"):    "debug",
-		"q=" + url.QueryEscape("イメージ"):           "debug",
-		"q=.*":                                   "",
-		"q=" + fingerprint:                       "checkout",
-		"q=" + fingerprint[:8]:                   "",
-		"q=memory&engine=gatekeeper":             "api report",
-		"sort=severity":                          "checkout debug report index acme:reader api",
-		"sort=last_seen":                         "index checkout acme:reader api report debug",
-		"sort=first_seen&limit=2":                "debug acme:reader",
-		"sort=COUNT&limit=3":                     "checkout debug acme:reader",
-		"offset=4&limit=5":                       "debug index",
-		"offset=6":                               "",
-		"limit=0":                                "",
+		"enforced=true":                          "index",
+		"namespace.labels.env=prod&stuck=true":   "checkout",
+		"namespace.labels.env=prod&namespace.labels.env=staging&status=firing": "checkout report debug index",
+		"namespace.labels.env=":                                       "acme:reader",
+		"Namespace.Labels.Team=discovery":                             "debug index",
+		"namespace.labels.team=discovery":                             "",
+		"route.labels.pager=money&status=firing":                      "checkout report",
+		"route=route":                                                 "acme:reader debug index",
+		"below_route=route&status=firing":                             "checkout report",
+		"below_route=route.routes[1]":                                 "",
+		"group=namespace.labels.Team":                                 "debug index api checkout report acme:reader",
+		"group=namespace.labels.Team&sort=last_seen&offset=1&limit=2": "debug checkout",
+		"sort=resolved_at&limit=1":                                    "api",
+		"q=":                                                          "acme:reader api checkout report debug index",
+		"q=uNTRUSTED":                                                 "checkout",
+		"q=registry+payments":                                         "checkout",
+		"q=registry&q=search":                                         "debug",
+		"q=deployment/api":                                            "api",
+		"q=search/index":                                              "index",
+		"q=pod-hygiene/limits":                                        "index",
+		"q=kyverno":                                                   "index",
+		"q=" + url.QueryEscape("üBERWACHUNG"):                         "debug",
+		"q=" + url.QueryEscape("イメージ"):                                "debug",
+		"q=.*":                                                        "",
+		"q=" + fingerprint:                                            "checkout",
+		"q=" + fingerprint[:8]:                                        "",
+		"q=memory&engine=gatekeeper":                                  "api report",
+		"sort=severity":                                               "checkout debug report index acme:reader api",
+		"sort=last_seen":                                              "index checkout acme:reader api report debug",
+		"sort=first_seen&limit=2":                                     "debug acme:reader",
+		"sort=COUNT&limit=3":                                          "checkout debug acme:reader",
+		"offset=4&limit=5":                                            "debug index",
+		"offset=6":                                                    "",
+		"limit=0":                                                     "",
 	} {
 		var got []string
 		for _, r := range list(t, h, query).Violations {
@@ -81,6 +95,8 @@ func TestBadQueries(t *testing.T) {
 		"status=open":                           `parameter "status": "open" is not one of firing, resolved`,
 		"stuck":                                 `parameter "stuck": "" is not one of true, false`,
 		"sort=size":                             `parameter "sort": "size" is not one of namespace, severity,`,
+		"group=team":                            `parameter "group": "team" is not one of namespace,`,
+		"namespace.labels.=a":                   `parameter "namespace.labels.": unknown`,
 		"limit=1001":                            `parameter "limit": "1001" is not a whole number from 0 to 1000`,
 		"limit=ten":                             `"ten" is not a whole number`,
 		"offset=-1":                             `parameter "offset": "-1" is not a whole number`,
@@ -98,14 +114,44 @@ func TestCountsIgnoreTheQueryAndFacetsTheirOwnFilter(t *testing.T) {
 	got := list(t, New(smallCluster(), nil), "namespace=search&status=firing&limit=0")
 	want := listing{
 		Total: 2, Violations: []*status.Row{}, Counts: counts{Open: 5, Blocked: 2, Stuck: 1, Resolved: 1},
+		Ended: endings{WindowSeconds: 86400},
 		Facets: map[string][]facetValue{
-			"namespace": {{"payments", 2}, {"search", 2}, {"", 1}},
-			"engine":    {{"gatekeeper", 1}, {"kyverno", 1}},
-			"policy":    {{"pod-hygiene", 1}, {"trusted-registry", 1}},
+			"namespace":             {{"payments", 2}, {"search", 2}, {"", 1}},
+			"namespace.labels.env":  {{"staging", 2}},
+			"namespace.labels.Team": {{"discovery", 2}},
+			"engine":                {{"gatekeeper", 1}, {"kyverno", 1}},
+			"policy":                {{"pod-hygiene", 1}, {"trusted-registry", 1}},
 		},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestLabelFacetsAndGroups(t *testing.T) {
+	got := list(t, New(smallCluster(), nil), "namespace.labels.env=prod&status=firing&group=policy&limit=1")
+	for name, want := range map[string][]facetValue{
+		"namespace.labels.env":  {{"prod", 2}, {"staging", 2}, {"", 1}},
+		"namespace.labels.Team": {{"payments", 2}},
+		"route.labels.pager":    {{"money", 2}},
+	} {
+		if diff := cmp.Diff(want, got.Facets[name]); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", name, diff)
+		}
+	}
+	if want := []facetValue{{"memory-limit", 1}, {"trusted-registry", 1}}; !slices.Equal(got.Groups, want) || got.GroupCount != 2 {
+		t.Errorf("the groups of all pages are %v, want %v", got.Groups, want)
+	}
+}
+
+func TestACutIsToldWhereItApplies(t *testing.T) {
+	source := smallCluster()
+	source.retention.Cut = map[string]time.Time{"search": noon.Add(-time.Hour), "batch": noon}
+	h := New(source, nil)
+	for query, want := range map[string]time.Time{"": noon, "namespace=search": noon.Add(-time.Hour), "namespace=payments": {}} {
+		if got := list(t, h, query).Ended.CutUntil; !got.Equal(want) {
+			t.Errorf("%q: cut until %v, want %v", query, got, want)
+		}
 	}
 }
 
@@ -160,16 +206,17 @@ func TestPagesAddUpToTheMatches(t *testing.T) {
 }
 
 func FuzzQuery(f *testing.F) {
-	for _, seed := range []string{"", "namespace=&status=firing", "q=%C3%9Cber+pod&sort=count", "offset=2&limit=1", "q=%ff;%", "Stuck=TRUE"} {
+	for _, seed := range []string{"", "namespace=&status=firing", "q=%C3%9Cber+pod&sort=count", "offset=2&limit=1", "q=%ff;%", "Stuck=TRUE", "group=route.labels.pager&namespace.labels.env=prod"} {
 		f.Add(seed)
 	}
-	s := newSnapshot(smallCluster().rows)
+	s := newSnapshot(smallCluster().rows, status.Retention{})
 	f.Fuzz(func(t *testing.T, raw string) {
 		q, err := parseQuery(raw)
 		if err != nil {
 			return
 		}
-		page, all := s.list(q), slices.Collect(s.matching(q))
+		page := s.list(q)
+		all, _ := s.match(q)
 		rest := all[min(q.offset, len(all)):]
 		if page.Total != len(all) || !slices.Equal(page.Violations, rest[:min(q.limit, len(rest))]) {
 			t.Errorf("%q: the page has %d of %d, and the download %d", raw, len(page.Violations), page.Total, len(all))
@@ -190,18 +237,19 @@ func BenchmarkLargeCluster(b *testing.B) {
 				if strings.Contains(target, ".csv") {
 					handle = a.download
 				}
-				if w := get(http.HandlerFunc(handle), "/api/v1/"+target); w.Code != http.StatusOK {
-					b.Fatalf("%d %s", w.Code, w.Body)
+				if err := handle(httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/api/v1/"+target, nil), viewer{}); err != nil {
+					b.Fatal(err)
 				}
 			}
 		})
 	}
-	fresh := func() *snapshot { return newSnapshot(source.Violations()) }
+	fresh := func() *snapshot { return newSnapshot(source.Violations(), source.Retention()) }
 	latest := fresh()
 	shared := func() *snapshot { return latest }
 	run("first", "violations?status=firing", fresh)
 	run("page", "violations?status=firing&offset=99950", shared)
 	run("filter", "violations?status=firing&namespace=team-0042", shared)
 	run("search", "violations?status=firing&q=trusted+app-4242", shared)
+	run("group", "violations?status=firing&namespace.labels.env=env-1&group=namespace.labels.team", shared)
 	run("csv", "violations.csv", shared)
 }

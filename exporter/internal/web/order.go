@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
@@ -25,6 +24,7 @@ func orders() []order {
 		{"severity", urgency},
 		{"last_seen", func(r *status.Row) int64 { return r.LastSeen.UnixMicro() }},
 		{"first_seen", func(r *status.Row) int64 { return r.FirstSeen.UnixMicro() }},
+		{"resolved_at", func(r *status.Row) int64 { return r.ResolvedAt.UnixMicro() }},
 		{"count", func(r *status.Row) int64 { return int64(r.Count) }},
 	}
 }
@@ -46,21 +46,6 @@ func (o order) apply(rows []*status.Row) []*status.Row {
 	sorted := make([]*status.Row, len(rows))
 	for i, r := range ranks {
 		sorted[i] = rows[r.index]
-	}
-	return sorted
-}
-
-// byWorkload sorts one namespace at a time, since that many rows fit in the processor's cache.
-func byWorkload(rows []status.Row) []*status.Row {
-	groups := map[string][]*status.Row{}
-	for i := range rows {
-		r := &rows[i]
-		groups[r.Namespace] = append(groups[r.Namespace], r)
-	}
-	sorted := make([]*status.Row, 0, len(rows))
-	for _, namespace := range slices.Sorted(maps.Keys(groups)) {
-		slices.SortFunc(groups[namespace], withinNamespace)
-		sorted = append(sorted, groups[namespace]...)
 	}
 	return sorted
 }

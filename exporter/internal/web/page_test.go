@@ -30,6 +30,7 @@ func TestPage(t *testing.T) {
 		{"list", testList}, {"links", testLinks}, {"keyboard", testKeyboard}, {"detail", testDetail},
 		{"routes", testRoutes}, {"health", testHealth}, {"hostile", testHostileText}, {"empty", testEmpty},
 		{"standby", testStandby}, {"outage", testOutage}, {"large", testLargeCluster}, {"dry run", testDryRun},
+		{"labels", testLabels}, {"ended", testEnded}, {"refresh", testRefreshKeepsFocus}, {"download", testDownload}, {"login", testLogin},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(t, b) })
 	}
@@ -44,7 +45,7 @@ func serve(t *testing.T, h http.Handler) string {
 func testList(t *testing.T, b *browser.Browser) {
 	p := b.Open(t, serve(t, New(smallCluster(), nil)))
 	p.Shows(workloads, "acme:reader", "checkout", "report", "debug", "index")
-	p.Shows(".group", "(cluster-scoped)", "payments", "search")
+	p.Shows(".group", "(cluster-scoped)", "payments Team=payments env=prod", "search Team=discovery env=staging")
 	p.Shows(".tile .figure", "5", "2", "1", "1")
 	p.Until("document.title", "Violations · prod-eu · violation-exporter")
 	p.Fits("list")
@@ -62,7 +63,7 @@ func testList(t *testing.T, b *browser.Browser) {
 	p.Until("document.querySelector('.download').search", "?namespace=search&status=firing")
 	p.Click(".tile", "Ended")
 	p.Shows(workloads, "api")
-	p.Shows(".violation .standing", "fixed 10 min ago")
+	p.Shows(".violation .standing", "fixed")
 	p.Shows(".violation .badge", "was blocked", "warn")
 }
 
@@ -72,7 +73,8 @@ func testLinks(t *testing.T, b *browser.Browser) {
 	p := b.Open(t, url+"#/violations?q=memory&namespace=payments&status=all&sort=severity")
 	p.Shows(workloads, "report", "api")
 	p.Until(searchBox+".value", "memory")
-	p.Until("[...document.querySelectorAll('select')].map((s) => s.selectedOptions[0].text)", "All,payments (2),All,All,All,All,Severity")
+	p.Until("[...document.querySelectorAll('select')].map((s) => s.selectedOptions[0].text)", "All,Default,Severity")
+	p.Shows(".picker.chosen", "Namespace (1)")
 
 	p.Click(".violation .workload", "api")
 	p.Shows("h1", "Deployment/api broke memory-limit")
@@ -107,13 +109,17 @@ func testKeyboard(t *testing.T, b *browser.Browser) {
 	p.Press(input.Escape)
 	p.Shows(matches, "5 violations")
 
-	p.Press(input.Tab, input.Tab)
-	p.Type("s")
+	p.Press(input.Tab, input.Tab, input.Tab, input.Tab, input.Enter)
+	p.Shows(".choices label", "(cluster-scoped) 1", "payments 2", "search 2")
+	p.Press(input.Tab, input.Tab, input.Tab, input.Space)
 	p.Shows(workloads, "debug", "index")
 	p.Until("location.hash + ' ' + document.activeElement.name", "#/violations?namespace=search namespace")
+	p.Press(input.Escape)
+	p.Shows(".choices, .picker:focus", "Namespace (1)")
 
 	for range 20 {
-		if p.Press(input.Tab); len(p.Texts(".violation :focus-visible")) > 0 {
+		p.Press(input.Tab)
+		if len(p.Texts(".violation :focus-visible")) > 0 {
 			break
 		}
 	}
@@ -143,7 +149,7 @@ func testDetail(t *testing.T, b *browser.Browser) {
 	p.Fits("detail")
 
 	p.Click(".step a", "system")
-	p.Shows(".target a", "system")
+	p.Shows(".target .branch a", "system")
 }
 
 func testRoutes(t *testing.T, b *browser.Browser) {
@@ -151,6 +157,12 @@ func testRoutes(t *testing.T, b *browser.Browser) {
 	p := b.Open(t, serve(t, New(smallCluster(), nil))+"#/routes")
 	p.Shows(".routes td.receiver, .routes td.number", "platform", "3", "2", "dropped", "0", "", "payments", "2", "")
 	p.Fits("routes")
+	p.Click(".routes .number a", "3")
+	p.Shows(workloads, "acme:reader", "debug", "index")
+	p.Eval("history.back()")
+	p.Click(".routes .below a", "2")
+	p.Shows(workloads, "checkout", "report")
+	p.Eval("history.back()")
 	p.Click(".toggle", "")
 	p.Shows(names, "route")
 	p.Press(input.Enter)
@@ -166,11 +178,24 @@ func testRoutes(t *testing.T, b *browser.Browser) {
 func testHealth(t *testing.T, b *browser.Browser) {
 	source := smallCluster()
 	source.overview.ConfigError, source.overview.StateError = `config.yaml:7:5: unknown key "recevier"`, "disk full"
+	source.overview.Notices = []status.Notice{{Text: "Reports of Trivy are passed over.", Cure: "Name it in sources.reports.producers."}}
+	archive := &source.overview.Receivers[1]
+	archive.Rejected, archive.GivenUp = 1, 4
+	archive.Waiting = []status.Pending{{
+		Fingerprint: checkout().Fingerprint, Identity: checkout().Identity, Reason: violation.New, Since: archive.OldestSince, Why: "It was rejected.",
+	}}
+	source.overview.Receivers = append(source.overview.Receivers, status.Receiver{Name: "pager", Sink: "alertmanager", Healthy: true, Replicas: []status.Replica{
+		{Address: "am-0:9093", Healthy: true, LastSuccess: noon}, {Address: "am-1:9093", Error: "no route to host"},
+	}})
 	p := b.Open(t, serve(t, New(source, nil)))
-	p.Click(".tabs a", "Health 2 problems")
+	p.Click(".tabs a", "Health 3 problems")
 	p.Shows(".receivers tbody tr",
-		"archive connection refused kafka failing 3 oldest: 5 min ago 0 never",
-		"payments slack healthy 0 1,200 1 min ago")
+		"archive connection refused kafka failing 3 1 rejected oldest: 5 min ago 0 4 never",
+		"pager am-0:9093 healthy, last success just now am-1:9093 failing no route to host alertmanager degraded 0 0 0 never",
+		"payments slack healthy 0 1,200 0 1 min ago")
+	p.Shows("table.waiting tbody tr, table.waiting + p",
+		"Deployment/checkout: trusted-registry payments archive new It was rejected. 5 min ago", "archive has 2 more, which are newer.")
+	p.Shows(".gaps tbody td", "Reports of Trivy are passed over.", "Name it in sources.reports.producers.")
 	p.Shows(".sources tbody tr", "policyreports.wgpolicyk8s.io cannot list policyreports forbidden never", "events watching just now")
 	p.Shows(".notice .error", source.overview.ConfigError, source.overview.StateError)
 	p.Fits("health")
@@ -182,6 +207,8 @@ func testHostileText(t *testing.T, b *browser.Browser) {
 	texts, ref := []string{text}, violation.Ref{Kind: text, Name: text}
 	source := sourceOf(row(text, "Pod", text, text, func(r *status.Row) {
 		r.Engine, r.PolicyKind, r.Rule, r.Message = text, text, text, text
+		r.BasisText = text
+		r.Routing = &status.Routing{NamespaceLabels: map[string]string{text: text}, RouteLabels: map[string]string{text: text}}
 	}))
 	source.overview.Cluster, source.overview.ConfigError = text, text
 	source.overview.Receivers = []status.Receiver{{Name: text, Sink: "slack", Error: text}}
@@ -201,6 +228,7 @@ func testHostileText(t *testing.T, b *browser.Browser) {
 		p.Until(`/[\u202e\x1b]/.test(document.documentElement.textContent)`, "false")
 		p.Fits("hostile-" + view)
 	}
+	p.Click(".picker", "Labels")
 	check("list", ".message")
 	p.Click(".group a", "")
 	p.Shows(".chip", "namespace: "+shown+" ×")
@@ -277,9 +305,15 @@ func testOutage(t *testing.T, b *browser.Browser) {
 	p.Shows(matches, "5 violations")
 	// With the timer stopped, only the button can end the notice.
 	p.Click("button", "Pause updates")
+
+	// The open violations must not stand under the address of the ended ones.
+	p.Click(".tile", "Ended")
+	p.Shows("main h2", "This view could not be loaded")
+	p.Until("document.querySelector('.notice').innerText.includes('What you see')", "false")
 	down.Store(false)
 	p.Click("button", "Try again")
 	p.Shows(".notice")
+	p.Shows(workloads, "api")
 }
 
 func testLargeCluster(t *testing.T, b *browser.Browser) {
@@ -288,19 +322,36 @@ func testLargeCluster(t *testing.T, b *browser.Browser) {
 		t.Helper()
 		p.Until("document.querySelectorAll('*').length < 2000", "true")
 	}
+	const atPager = "document.querySelector('.pager')?.getBoundingClientRect().top < innerHeight + 100 && scrollY > 0"
 	p.Shows(".pager span", "1–50 of 100,000")
 	p.Fits("large")
 	small()
 	p.Click(".pager a", "Last")
 	p.Shows(".pager span", "99,951–100,000 of 100,000")
-	p.Until("scrollY", "0")
+	// The new page shows from its first row, and Enter turns it again.
+	p.Until("Math.round(document.querySelector('.results').getBoundingClientRect().top)", "0")
+	p.Shows(".turner :focus", "‹ Previous")
+	p.Press(input.Enter)
+	p.Shows(".pager span", "99,901–99,950 of 100,000")
+	p.Shows(".turner :focus", "‹ Previous")
+	p.Click(".pager a", "Next")
+	p.Shows(".pager span", "99,951–100,000 of 100,000")
+	p.Eval("history.back()")
+	p.Shows(".pager :focus", "Next")
+	p.Until(atPager, "true")
+	p.Eval("history.forward()")
+	p.Shows(".pager span", "99,951–100,000 of 100,000")
 
 	// Back from a violation, the list is where it was left.
 	p.Click(".violation .workload", "app-99999")
 	p.Shows(".path summary", "4,999 routes did not match")
 	small()
 	p.Eval("history.back()")
-	p.Until("document.querySelector('.pager')?.getBoundingClientRect().top < innerHeight + 100 && scrollY > 0", "true")
+	p.Until(atPager, "true")
+	p.Shows(".violation:has(:focus) .workload strong", "app-99999")
+	p.Press(input.Enter)
+	p.Click(".crumbs a", "Violations")
+	p.Shows(".violation:has(:focus) .workload strong", "app-99999")
 
 	p.Type("/app-99999")
 	p.Shows(workloads, "app-99999")
@@ -310,7 +361,7 @@ func testLargeCluster(t *testing.T, b *browser.Browser) {
 	p.Click(".path summary", "")
 	small()
 	p.Click(".step a", "route.routes[4999]")
-	p.Shows(".target a", "route.routes[4999]")
+	p.Shows(".target .branch a", "route.routes[4999]")
 	p.Shows(matches, "5,001 routes")
 	small()
 }

@@ -17,51 +17,49 @@ const (
 	maxLimit     = 1000
 	// maxValues bounds the work that one filter can ask for.
 	maxValues = 200
+	// maxParameters bounds the number of filters, since labels have any name.
+	maxParameters = 40
 )
 
-// field is a column that a parameter of the same name filters on.
-type field struct {
-	name  string
-	value func(*status.Row) string
-	// choices is nil where any value can occur.
-	choices []string
-	// facet says that a list counts its matches by this field.
-	facet bool
-}
-
-func fields() []field {
-	flag := []string{"true", "false"}
-	return []field{
-		{name: "namespace", value: func(r *status.Row) string { return r.Namespace }, facet: true},
-		{name: "workload", value: func(r *status.Row) string { return r.Workload.Name }},
-		{name: "workload_kind", value: func(r *status.Row) string { return r.Workload.Kind }},
-		{name: "engine", value: func(r *status.Row) string { return r.Engine }, facet: true},
-		{name: "policy", value: func(r *status.Row) string { return r.Policy }, facet: true},
-		{name: "policy_kind", value: func(r *status.Row) string { return r.PolicyKind }},
-		{name: "rule", value: func(r *status.Row) string { return r.Rule }},
-		{name: "action", value: func(r *status.Row) string { return string(r.Action) }, choices: []string{"dryrun", "audit", "warn", "deny"}},
-		{name: "blocked", value: func(r *status.Row) string { return strconv.FormatBool(r.Blocked) }, choices: flag},
-		{name: "stuck", value: func(r *status.Row) string { return strconv.FormatBool(r.Stuck) }, choices: flag},
-		{name: "severity", value: func(r *status.Row) string { return string(r.Severity) }, choices: []string{"info", "warning", "critical"}},
-		{name: "status", value: func(r *status.Row) string { return string(r.Status) }, choices: []string{"firing", "resolved"}},
-		{name: "reason", value: func(r *status.Row) string { return string(r.Reason) }, choices: []string{"fixed", "exempted", "deleted", "expired"}},
-	}
-}
-
-// filter accepts the rows whose field has any of the values.
+// filter accepts the rows that have any of its values.
 type filter struct {
 	field
-	values []string
+	values  []string
+	accepts func(*status.Row) bool
 }
-
-func (f *filter) accepts(r *status.Row) bool { return slices.Contains(f.values, f.value(r)) }
 
 // query is what one request asks of the list.
 type query struct {
-	filters       []filter
-	search        *search
-	order         order
+	filters []filter
+	search  *search
+	order   order
+	// group is nil unless the matches are grouped by a field.
+	group         *field
 	offset, limit int
+}
+
+// values returns what the filter of that name accepts, if there is one.
+func (q *query) values(name string) []string {
+	for _, f := range q.filters {
+		if f.name == name {
+			return f.values
+		}
+	}
+	return nil
+}
+
+// labels returns the names of the labels that the query filters or groups by.
+func (q *query) labels() []string {
+	var names []string
+	for _, f := range q.filters {
+		if isLabel(f.name) {
+			names = append(names, f.name)
+		}
+	}
+	if q.group != nil && isLabel(q.group.name) {
+		names = append(names, q.group.name)
+	}
+	return names
 }
 
 // parseQuery is strict, since a misspelt filter would otherwise answer with
@@ -73,8 +71,11 @@ func parseQuery(raw string) (query, error) {
 	}
 	folded := url.Values{}
 	for _, name := range slices.Sorted(maps.Keys(params)) {
-		key := strings.ToLower(name)
+		key := foldName(name)
 		folded[key] = append(folded[key], params[name]...)
+	}
+	if len(folded) > maxParameters {
+		return query{}, fmt.Errorf("the query has %d different parameters; the most is %d", len(folded), maxParameters)
 	}
 	q := query{search: &search{}, order: orders()[0], limit: defaultLimit}
 	for _, name := range slices.Sorted(maps.Keys(folded)) {
@@ -95,6 +96,10 @@ func (q *query) set(name string, values []string) (err error) {
 		q.search, err = newSearch(strings.Join(values, " "))
 	case "sort":
 		q.order, err = parseOrder(last)
+	case "group":
+		q.group, err = parseGroup(last)
+	case "route", "below_route":
+		q.filters = append(q.filters, routeFilter(name, values))
 	case "offset":
 		q.offset, err = parseNumber(last, math.MaxInt32)
 	case "limit":
@@ -108,26 +113,38 @@ func (q *query) set(name string, values []string) (err error) {
 }
 
 func parseFilter(name string, values []string) (filter, error) {
-	var names []string
-	for _, f := range fields() {
-		if f.name != name {
-			names = append(names, f.name)
-			continue
-		}
-		if f.choices == nil {
-			return filter{f, values}, nil
-		}
-		var chosen []string
-		for _, value := range values {
-			choice := strings.ToLower(value)
-			if !slices.Contains(f.choices, choice) {
+	f, known := fieldNamed(name)
+	if !known {
+		return filter{}, fmt.Errorf("unknown; use q, sort, offset, limit, %s, route, below_route, group", strings.Join(fieldNames(), ", "))
+	}
+	if f.choices != nil {
+		for i, value := range values {
+			values[i] = strings.ToLower(value)
+			if !slices.Contains(f.choices, values[i]) {
 				return filter{}, notOneOf(value, f.choices)
 			}
-			chosen = append(chosen, choice)
 		}
-		return filter{f, chosen}, nil
 	}
-	return filter{}, fmt.Errorf("unknown; use q, sort, offset, limit, %s", strings.Join(names, ", "))
+	return filter{f, values, func(r *status.Row) bool { return slices.Contains(values, f.value(r)) }}, nil
+}
+
+// routeFilter accepts what one of the routes took or, for below_route, what a route under one of them took.
+func routeFilter(name string, ids []string) filter {
+	wanted := func(stop string) bool { return slices.Contains(ids, stop) }
+	if name == "below_route" {
+		wanted = func(stop string) bool {
+			return slices.ContainsFunc(ids, func(id string) bool { return status.IsBelow(stop, id) })
+		}
+	}
+	return filter{field{name: name}, ids, func(r *status.Row) bool { return slices.ContainsFunc(r.Routes, wanted) }}
+}
+
+func parseGroup(name string) (*field, error) {
+	f, known := fieldNamed(name)
+	if !known {
+		return nil, notOneOf(name, fieldNames())
+	}
+	return &f, nil
 }
 
 func parseOrder(name string) (order, error) {

@@ -12,15 +12,18 @@ import (
 
 var noon = time.Date(2026, 1, 2, 12, 0, 0, 0, time.UTC)
 
+var unlabelled = &status.Routing{}
+
 // madeUp is a Source that holds whatever a test puts in it.
 type madeUp struct {
 	mu       sync.Mutex
 	overview status.Overview
 	rows     []status.Row
 	// detail is what each row's Detail has beside the row.
-	detail status.Detail
-	routes status.Route
-	loads  int
+	detail    status.Detail
+	routes    status.Route
+	retention status.Retention
+	loads     int
 }
 
 func (m *madeUp) change(f func()) {
@@ -37,6 +40,11 @@ func (m *madeUp) Overview() (o status.Overview) {
 func (m *madeUp) Violations() (rows []status.Row) {
 	m.change(func() { rows, m.loads = slices.Clone(m.rows), m.loads+1 })
 	return rows
+}
+
+func (m *madeUp) Retention() (r status.Retention) {
+	m.change(func() { r = m.retention })
+	return r
 }
 
 func (m *madeUp) Violation(fingerprint string) (status.Detail, bool) {
@@ -60,9 +68,10 @@ func (m *madeUp) Routes() (root status.Route) {
 // sourceOf returns a leading replica that has the rows and nothing else.
 func sourceOf(rows ...status.Row) *madeUp {
 	return &madeUp{
-		overview: status.Overview{Version: "v1.2.3", Cluster: "prod-eu", Mode: "leading", Now: noon},
-		rows:     rows,
-		routes:   status.Route{ID: "route", Receiver: "platform"},
+		overview:  status.Overview{Version: "v1.2.3", Cluster: "prod-eu", Mode: "leading", Now: noon},
+		rows:      rows,
+		retention: status.Retention{Window: 24 * time.Hour},
+		routes:    status.Route{ID: "route", Receiver: "platform"},
 	}
 }
 
@@ -75,7 +84,7 @@ func row(namespace, kind, name, policy string, edit func(*status.Row)) status.Ro
 		},
 		Facts:  violation.Facts{Action: violation.Warn, Severity: violation.Warning},
 		Status: violation.Firing, Message: "container <web> has no memory limit",
-		Count: 1, FirstSeen: noon.Add(-3 * time.Hour), LastSeen: noon.Add(-time.Hour),
+		Count: 1, FirstSeen: noon.Add(-3 * time.Hour), LastSeen: noon.Add(-time.Hour), Routing: unlabelled,
 	}
 	if edit != nil {
 		edit(&r)
@@ -101,7 +110,7 @@ func smallCluster() *madeUp {
 		checkout(),
 		row("search", "StatefulSet", "index", "pod-hygiene", func(r *status.Row) {
 			r.Engine, r.PolicyKind, r.Rule, r.Action = violation.Kyverno, "ClusterPolicy", "limits", violation.Audit
-			r.LastSeen = noon
+			r.LastSeen, r.Enforced = noon, true
 		}),
 		row("payments", "Deployment", "api", "memory-limit", func(r *status.Row) {
 			r.Status, r.Reason, r.ResolvedAt, r.Severity = violation.Resolved, violation.Fixed, noon.Add(-10*time.Minute), violation.Critical
@@ -112,6 +121,17 @@ func smallCluster() *madeUp {
 		}),
 		row("payments", "CronJob", "report", "memory-limit", nil),
 	)
+	routings := map[string]*status.Routing{
+		"": {Routes: []string{"route"}},
+		"payments": {
+			NamespaceLabels: map[string]string{nameLabel: "payments", "env": "prod", "Team": "payments"},
+			RouteLabels:     map[string]string{"pager": "money"}, Routes: []string{"route.routes[1]"},
+		},
+		"search": {NamespaceLabels: map[string]string{nameLabel: "search", "env": "staging", "Team": "discovery"}, Routes: []string{"route"}},
+	}
+	for i := range m.rows {
+		m.rows[i].Routing = routings[m.rows[i].Namespace]
+	}
 	m.overview.Receivers = []status.Receiver{
 		{Name: "payments", Sink: "slack", Healthy: true, Delivered: 1200, LastSuccess: noon.Add(-time.Minute)},
 		{Name: "archive", Sink: "kafka", Error: "connection refused", Backlog: 3, OldestSince: noon.Add(-5 * time.Minute)},
@@ -139,7 +159,7 @@ func smallCluster() *madeUp {
 			{Receiver: "tickets", State: status.Waiting, Why: "not yet open for 1d"},
 		},
 	}
-	m.routes = status.Route{ID: "route", Receiver: "platform", Open: 3, Children: []status.Route{
+	m.routes = status.Route{ID: "route", Receiver: "platform", Open: 3, Below: 2, Children: []status.Route{
 		{ID: "route.routes[0]", Name: "system", Matchers: []string{`namespace=~"kube-.*"`}, Drop: true},
 		{ID: "route.routes[1]", Matchers: team, Receiver: "payments", Open: 2},
 	}}
@@ -151,11 +171,16 @@ func largeCluster() *madeUp {
 	const violations, namespaces = 100_000, 5000
 	m := sourceOf()
 	m.rows = make([]status.Row, violations)
+	routings := make([]status.Routing, namespaces)
+	for i := range routings {
+		routings[i].NamespaceLabels = map[string]string{"team": fmt.Sprint("team-", i/5), "env": fmt.Sprint("env-", i%5)}
+		routings[i].Routes = []string{fmt.Sprintf("route.routes[%d]", i)}
+	}
 	for i := range m.rows {
 		n := i * 7919 % violations
 		m.rows[i] = row(fmt.Sprintf("team-%04d", n%namespaces), "Deployment", fmt.Sprintf("app-%05d", n), fmt.Sprintf("policy-%d", n%30), func(r *status.Row) {
 			r.Message = fmt.Sprintf("container <web> pulls registry.example.com/app-%05d:1.4.2, which is not one of the trusted registries", n)
-			r.LastSeen = noon.Add(-time.Duration(n) * time.Second)
+			r.LastSeen, r.Routing = noon.Add(-time.Duration(n)*time.Second), &routings[n%namespaces]
 		})
 	}
 	m.detail.Path = status.Step{Route: "route", Matched: true}

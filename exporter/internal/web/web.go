@@ -14,6 +14,7 @@ type Source interface {
 	Overview() status.Overview
 	// Violations returns an unsorted copy that the caller may keep.
 	Violations() []status.Row
+	Retention() status.Retention
 	Violation(fingerprint string) (status.Detail, bool)
 	Routes() status.Route
 }
@@ -27,10 +28,35 @@ const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 
 	"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
 	"require-trusted-types-for 'script'; trusted-types 'none'"
 
-// New returns the handler of the page and its API. It answers requests for
-// localhost, a loopback address or one of allowedHosts, on any port.
+// New returns the handler of the page and its API, with no login. It answers
+// requests for localhost, a loopback address or one of allowedHosts, on any port.
 func New(source Source, allowedHosts []string) http.Handler {
-	a := &api{source: source, cache: &cache{load: source.Violations}}
+	open := newAPI(source, func(answer endpoint) http.HandlerFunc {
+		return func(w http.ResponseWriter, r *http.Request) {
+			if err := answer(w, r, viewer{}); err != nil {
+				writeError(w, err)
+			}
+		}
+	})
+	return withHeaders(onlyHosts(allowedHosts, withPage(open)))
+}
+
+// newAPI routes the API's paths. guard decides who the viewer is.
+func newAPI(source Source, guard func(endpoint) http.HandlerFunc) http.Handler {
+	a := &api{source: source, cache: &cache{source: source}}
+	mux := http.NewServeMux()
+	mux.Handle("GET /api/v1/overview", guard(a.overview))
+	mux.Handle("GET /api/v1/violations", guard(a.unlessStandby(a.violations)))
+	mux.Handle("GET /api/v1/violations.csv", guard(a.unlessStandby(a.download)))
+	mux.Handle("GET /api/v1/violations.jsonl", guard(a.unlessStandby(a.lines)))
+	mux.Handle("GET /api/v1/violations/{fingerprint}", guard(a.unlessStandby(a.violation)))
+	mux.Handle("GET /api/v1/routes", guard(a.routes))
+	mux.Handle("GET /api/", guard(unknown))
+	return mux
+}
+
+// withPage serves the page's own files, which hold no data, beside an API.
+func withPage(api http.Handler) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) {
 		http.ServeFileFS(w, r, assets, "assets/index.html")
@@ -38,13 +64,8 @@ func New(source Source, allowedHosts []string) http.Handler {
 	mux.HandleFunc("GET /assets/{name}", func(w http.ResponseWriter, r *http.Request) {
 		http.ServeFileFS(w, r, assets, "assets/"+r.PathValue("name"))
 	})
-	mux.HandleFunc("GET /api/v1/overview", a.overview)
-	mux.HandleFunc("GET /api/v1/violations", a.unlessStandby(a.violations))
-	mux.HandleFunc("GET /api/v1/violations.csv", a.unlessStandby(a.download))
-	mux.HandleFunc("GET /api/v1/violations/{fingerprint}", a.unlessStandby(a.violation))
-	mux.HandleFunc("GET /api/v1/routes", a.routes)
-	mux.HandleFunc("GET /api/", a.unknown)
-	return withHeaders(onlyHosts(allowedHosts, mux))
+	mux.Handle("GET /api/", api)
+	return mux
 }
 
 func withHeaders(next http.Handler) http.Handler {

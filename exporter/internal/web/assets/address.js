@@ -11,13 +11,13 @@ export function link(path, params = {}) {
   return `#/${path}${query && `?${query}`}`;
 }
 
-// changed links to this view with other parameters; null removes one. The
-// place in the list is forgotten unless it is among them.
+// changed links to this view with other parameters. A list gives a parameter
+// several values, and null removes it. The place in the list is forgotten unless it is among them.
 export function changed(changes) {
   const { path, params } = here();
-  for (const [name, value] of Object.entries({ offset: null, route: null, ...changes })) {
-    if (value === null) params.delete(name);
-    else params.set(name, value);
+  for (const [name, value] of Object.entries({ offset: null, ...(path === 'routes' && { route: null }), ...changes })) {
+    params.delete(name);
+    for (const one of [value ?? []].flat()) params.append(name, one);
   }
   return link(path, params);
 }

@@ -7,23 +7,27 @@ import { patch, h, visible } from './dom.js';
 import { footer, header, notices, standbyPage } from './frame.js';
 import { healthView } from './health.js';
 import { listView } from './list.js';
+import { loginPage } from './login.js';
 import { empty } from './parts.js';
+import { begin, remember, restore, turn } from './position.js';
 import { routesView } from './routes.js';
 
 // A standby is cheap to ask, and may take over at any moment.
 const refreshAfter = () => (overview?.mode === 'standby' ? 2000 : 10_000);
 const main = document.getElementById('view');
 
+// overview is undefined until the exporter has answered, and while it wants a token.
 let overview;
 let request;
 let timer;
 let paused = false;
-let drawnPath;
-// A link was followed, and its view is not drawn yet.
-let navigating = false;
+// What main shows: {address, path, draw, failed}. draw makes it again from the same data.
+let drawn;
+// How the address last changed, until its view is drawn: 'link', 'pager' or 'history'.
+let arrival;
 
-// A view is {url, needsLeader, draw}: what to fetch, if anything, whether a
-// standby lacks it, and a function from it and the overview to {title, content}.
+// A view is {url, needsLeader, clusterWide, draw}: what to fetch, if anything, whether a standby lacks
+// it, whether it takes rights in all namespaces, and a function from it and the overview to {title, content}.
 function viewOf({ path, params }) {
   const [, fingerprint] = path.match(/^violations\/(\w+)$/) ?? [];
   if (fingerprint) return detailView(fingerprint);
@@ -33,20 +37,32 @@ function viewOf({ path, params }) {
   return { draw: () => deadEnd('No such page') };
 }
 
-const deadEnd = (title, why) => ({
-  title,
-  content: [h('h1.unseen', title), h('section.card', empty(title, why, h('a', { href: link('violations') }, 'Show all open violations')))],
-});
+const message = (title, ...lines) => ({ title, content: [h('h1.unseen', title), h('section.card', empty(title, ...lines))] });
 
-async function render(view, latest, signal) {
-  if (view.needsLeader && latest.mode === 'standby') return standbyPage(latest);
+const deadEnd = (title, why) => message(title, why, h('a', { href: link('violations') }, 'Show all open violations'));
+
+// fetchView returns {latest, draw}: the overview, and a function that draws the view.
+async function fetchView(view, signal) {
+  let latest;
   try {
-    return view.draw(view.url && (await get(view.url, signal)), latest);
+    latest = await get(apiURL('overview'), signal);
+    if (view.needsLeader && latest.mode === 'standby') return { latest, draw: () => standbyPage(latest) };
+    if (view.clusterWide && latest.restricted) throw new Refusal(403, 'It takes the right to list Events in all namespaces.');
+    const data = view.url && (await get(view.url, signal));
+    return { latest, draw: () => view.draw(data, latest) };
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    if (error.status === 400) return deadEnd('This link cannot be read', error.message);
-    return deadEnd('This violation is not here', 'It ended a while ago, or the link is for another cluster.');
+    if (error.status === 401) return { draw: () => loginPage(error.message) };
+    return { latest, draw: () => refused(error, latest) };
   }
+}
+
+function refused({ status, message: why }, latest) {
+  if (status === 403) return deadEnd('You may not see this', why);
+  if (status !== 404) return deadEnd('This link cannot be read', why);
+  return deadEnd('This violation is not here', latest?.restricted
+    ? 'It ended a while ago, is in a namespace where you may not list Events, or is of another cluster.'
+    : 'It ended a while ago, or the link is for another cluster.');
 }
 
 async function load({ background = false } = {}) {
@@ -55,21 +71,25 @@ async function load({ background = false } = {}) {
   request = new AbortController();
   const { signal } = request;
   const place = here();
+  const address = link(place.path, place.params);
   if (!background) main.setAttribute('aria-busy', 'true');
   let failure;
   try {
-    const latest = await get(apiURL('overview'), signal);
-    const page = await render(viewOf(place), latest, signal);
+    const { latest, draw } = await fetchView(viewOf(place), signal);
     signal.throwIfAborted();
     overview = latest;
-    show(page, place.path, background);
+    show({ address, path: place.path, draw }, background);
   } catch (error) {
     failure = error;
   }
   if (signal.aborted) return;
+  // What was loaded may stay, but not under another view's address.
+  if (failure && address !== drawn?.address) {
+    show({ address, path: place.path, failed: true, draw: () => message('This view could not be loaded') }, background);
+  }
   main.setAttribute('aria-busy', 'false');
   drawFrame(failure);
-  if (failure || overview.mode !== 'replay') timer = setTimeout(refresh, refreshAfter());
+  if (failure || (overview && overview.mode !== 'replay')) timer = setTimeout(refresh, refreshAfter());
 }
 
 function refresh() {
@@ -77,22 +97,28 @@ function refresh() {
   else load({ background: true });
 }
 
-function show({ title, content }, path, background) {
-  document.title = visible([title, overview.cluster, 'violation-exporter'].filter(Boolean).join(' · '));
-  if (path !== drawnPath) main.replaceChildren();
-  const busyControl = document.activeElement.closest(background ? 'input, select' : 'input[type=search]');
-  patch(main, content, navigating ? null : busyControl);
-  if (navigating && drawnPath && path !== drawnPath) main.focus({ preventScroll: true });
-  if (navigating || !drawnPath) scroll(path);
-  drawnPath = path;
-  navigating = false;
+function show(next, background) {
+  const { title, content } = next.draw();
+  document.title = visible([title, overview?.cluster, 'violation-exporter'].filter(Boolean).join(' · '));
+  if (drawn && !drawn.failed && next.address !== drawn.address) remember(drawn.address);
+  const otherView = next.path !== drawn?.path;
+  if (otherView) main.replaceChildren();
+  const busyControl = document.activeElement.closest(background ? 'input[type=search], select' : 'input[type=search]');
+  patch(main, content, arrival ? null : busyControl);
+  if (otherView && drawn) main.focus({ preventScroll: true });
+  if (arrival || otherView) position(next.address, otherView);
+  drawn = next;
+  arrival = null;
+  // Only Back and Forward lead to an entry that has this mark.
+  if (!history.state) history.replaceState('drawn', '');
 }
 
-function scroll(path) {
-  const target = main.querySelector('.target');
-  if (target) target.scrollIntoView({ block: 'center' });
-  else if (history.state?.path === path) scrollTo(0, history.state.top);
-  else scrollTo(0, 0);
+// position returns to where a view was left after Back, and after a link from another view such as the breadcrumb.
+function position(address, otherView) {
+  const returning = arrival === 'history' || (otherView && !main.querySelector('.target'));
+  if (returning && restore(address, main)) return;
+  if (arrival === 'pager') turn(main);
+  else begin(main);
 }
 
 function drawFrame(failure) {
@@ -101,20 +127,23 @@ function drawFrame(failure) {
     if (paused) drawFrame(failure);
     else load({ background: true });
   };
+  const shownAsOf = !drawn?.failed && overview?.now;
   patch(document.getElementById('top'), header(overview, here().path, { paused, failure }, togglePause));
-  patch(document.getElementById('notices'), notices(overview, !viewOf(here()).needsLeader, failure, () => load()));
+  patch(document.getElementById('notices'), notices(overview, !viewOf(here()).needsLeader, failure && { error: failure, shownAsOf }, () => load()));
   patch(document.getElementById('bottom'), overview && footer(overview));
 }
 
-// The browser would restore the scroll position before the view has loaded, so
-// note it when a click may lead away, and restore it after drawing.
-history.scrollRestoration = 'manual';
-addEventListener('click', () => history.replaceState({ path: drawnPath, top: scrollY }, ''), { capture: true });
+let clickedPager = false;
+addEventListener('click', ({ target }) => {
+  clickedPager = Boolean(target.closest('[data-direction][href]'));
+}, { capture: true });
 addEventListener('hashchange', () => {
-  navigating = true;
+  arrival = (history.state && 'history') || (clickedPager && 'pager') || 'link';
+  clickedPager = false;
   load();
 });
 addEventListener('adjust', () => load());
+addEventListener('redraw', () => show(drawn, true));
 addEventListener('keydown', (event) => {
   const search = main.querySelector('input[type=search]');
   if (event.key !== '/' || !search || event.target === search || event.ctrlKey || event.metaKey) return;

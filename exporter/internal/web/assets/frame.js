@@ -1,10 +1,11 @@
 // What surrounds every view: the header, the notices and the footer.
 
 import { link } from './address.js';
-import { apiURL } from './api.js';
+import { apiURL, token } from './api.js';
 import { h } from './dom.js';
 import { command, count, known, moment } from './format.js';
 import { troubles } from './health.js';
+import { signOut } from './login.js';
 import { empty, state } from './parts.js';
 
 export function header(overview, path, { paused, failure }, togglePause) {
@@ -15,8 +16,10 @@ export function header(overview, path, { paused, failure }, togglePause) {
       overview?.cluster && h('span.cluster', { title: `Cluster ${overview.cluster}` }, overview.cluster)),
     h('nav.tabs', { 'aria-label': 'Views' },
       tab('violations', 'Violations'),
-      tab('routes', 'Routes'),
-      tab('health', 'Health', problems > 0 && h('span.badge.bad', count(problems, 'problem')))),
+      !overview?.restricted && [
+        tab('routes', 'Routes'),
+        tab('health', 'Health', problems > 0 && h('span.badge.bad', count(problems, 'problem'))),
+      ]),
     overview && h('div.mode', overview.mode === 'replay'
       ? h('span.muted', 'Replay', known(overview.now) && `, as of ${moment(overview.now)}`)
       : [
@@ -40,8 +43,9 @@ export const standbyPage = ({ leader }) => ({
 
 export function notices(overview, mentionStandby, failure, retry) {
   if (failure) {
-    return notice('bad', 'Cannot reach the exporter.', `${failure.message}. Is the port-forward still running? `,
-      overview && `What you see is from ${moment(overview.now)}. `,
+    return notice('bad', 'Cannot reach the exporter.', `${failure.error.message}. `,
+      ['localhost', '127.0.0.1'].includes(location.hostname) && 'Is the port-forward still running? ',
+      failure.shownAsOf && `What you see is from ${moment(failure.shownAsOf)}. `,
       h('button.button', { type: 'button', onclick: retry }, 'Try again'));
   }
   if (!overview) return null;
@@ -55,7 +59,11 @@ export function notices(overview, mentionStandby, failure, retry) {
   ];
 }
 
-export const footer = ({ version }) => [
+export const footer = ({ version, user, restricted }) => [
   h('span', `violation-exporter ${version}`),
-  h('span', 'JSON: ', ['violations', 'routes', 'overview'].map((name, i) => [i > 0 && ', ', h('a', { href: apiURL(name) }, name)])),
+  user && h('span.user', 'Signed in as ', h('strong', user), restricted && ', who sees the namespaces in which they may list Events',
+    token.get() && [' ', h('button.button', { type: 'button', onclick: signOut }, 'Sign out')]),
+  // A plain link would not carry a token that was pasted in.
+  !token.get() && h('span', 'JSON: ', ['violations', !restricted && 'routes', 'overview'].filter(Boolean)
+    .map((name, i) => [i > 0 && ', ', h('a', { href: apiURL(name) }, name)])),
 ];

@@ -2,11 +2,11 @@
 
 import { adjust, changed } from './address.js';
 import { h } from './dom.js';
-import { number } from './format.js';
+import { fieldName, labelKey, number } from './format.js';
 
 const tones = {
-  critical: 'bad', stuck: 'bad', failed: 'bad', failing: 'bad', forbidden: 'bad', unreachable: 'bad',
-  warning: 'warn', blocked: 'warn', waiting: 'warn', starting: 'warn', live: 'warn',
+  critical: 'bad', stuck: 'bad', failed: 'bad', 'given up': 'bad', failing: 'bad', forbidden: 'bad', unreachable: 'bad',
+  warning: 'warn', blocked: 'warn', enforced: 'warn', waiting: 'warn', degraded: 'warn', starting: 'warn', live: 'warn',
   info: 'info',
   fixed: 'good', delivered: 'good', healthy: 'good', watching: 'good', leading: 'good',
 };
@@ -14,6 +14,7 @@ const tones = {
 export const meanings = {
   stuck: 'The policy is refusing a controller’s Pods, so a rollout or a job cannot go on.',
   blocked: 'The policy refused a request.',
+  enforced: 'The policy refuses what breaks it, so the next rollout or the next new Pod will be refused.',
   deny: 'The policy refuses requests like this one.',
   warn: 'The policy admits requests like this one, with a warning.',
   audit: 'The policy only reports.',
@@ -31,11 +32,16 @@ export const state = (word) => h('span.state', { class: tones[word] }, word);
 
 export const standing = (v) => (v.status === 'firing' ? state(v.severity) : state(v.reason || 'ended'));
 
+export const worstEffect = (v) => ['stuck', 'blocked', 'enforced'].find((fact) => v[fact]);
+
 // What has ended has no colour of alarm.
 export function effects(v) {
-  const worst = (v.stuck && 'stuck') || (v.blocked && 'blocked');
+  const worst = worstEffect(v);
   return h('span.badges', worst && badge(v.status === 'firing' ? worst : `was ${worst}`), badge(v.action));
 }
+
+export const labelTag = (field, value, href) =>
+  [' ', h('a.tag', { href, title: `Show only those with this ${fieldName(field)}` }, `${labelKey(field)}=${value}`)];
 
 export const matchers = (list) => list.map((matcher) => [h('code.matcher', matcher), ' ']);
 
@@ -71,15 +77,24 @@ export const searchBox = (params, label) =>
 
 export const toolbar = (...controls) => h('form.toolbar', { role: 'search', onsubmit: (e) => e.preventDefault() }, controls);
 
-export function pager(offset, limit, total) {
-  if (total <= limit && offset === 0) return null;
-  const step = (text, to, possible) =>
-    h('a.button', possible ? { href: changed({ offset: to || null }) } : { role: 'link', 'aria-disabled': 'true' }, text);
-  const more = offset + limit < total;
-  return h('nav.pager', { 'aria-label': 'Pages' },
+// pageLink leads to the page that begins at an offset. Without one, it is disabled.
+const pageLink = (text, direction, offset) => h('a.button', {
+  key: text, 'data-direction': direction,
+  ...(offset === false ? { role: 'link', 'aria-disabled': 'true' } : { href: changed({ offset: offset || null }) }),
+}, text);
+
+const previous = (text, offset, limit) => pageLink(text, 'back', offset > 0 && Math.max(0, offset - limit));
+const next = (text, offset, limit, total) => pageLink(text, 'on', offset + limit < total && offset + limit);
+const fitsOnePage = (offset, limit, total) => total <= limit && offset === 0;
+
+// pageTurner goes above a list, and pager below it.
+export const pageTurner = (offset, limit, total) => !fitsOnePage(offset, limit, total) &&
+  h('nav.turner', { 'aria-label': 'Previous and next page' }, previous('‹ Previous', offset, limit), next('Next ›', offset, limit, total));
+
+export const pager = (offset, limit, total) => !fitsOnePage(offset, limit, total) &&
+  h('nav.pager', { 'aria-label': 'Pages' },
     h('span.muted', `${number(offset + 1)}–${number(Math.min(offset + limit, total))} of ${number(total)}`),
-    step('First', 0, offset > 0),
-    step('Previous', Math.max(0, offset - limit), offset > 0),
-    step('Next', offset + limit, more),
-    step('Last', Math.floor((total - 1) / limit) * limit, more));
-}
+    pageLink('First', 'back', offset > 0 && 0),
+    previous('Previous', offset, limit),
+    next('Next', offset, limit, total),
+    pageLink('Last', 'on', offset + limit < total && Math.floor((total - 1) / limit) * limit));

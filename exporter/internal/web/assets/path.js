@@ -11,20 +11,26 @@ const longestRun = 4;
 // A fold may hold thousands of routes, so it is filled only while open. These are their first routes' IDs.
 const unfolded = new Set();
 
-export const routePath = (root) => (root.route ? h('ol.path.body', step(root)) : h('p.body', none('It has not been routed.')));
+// routePath takes restricted for a reader who may not see the route tree, and is sent only the routes that matched.
+export function routePath(v, restricted) {
+  if (!v.path.route) return h('p.body', none('It has not been routed.'));
+  const note = v.status !== 'firing' && 'It has ended. This is the path that it would take now, with today’s config and labels.';
+  return h('div.body', note && h('p', none(note)), h('ol.path', step(v.path, restricted)));
+}
 
-function step(s) {
-  return h('li', { class: s.matched ? 'matched' : 'refused' },
+function step(s, restricted) {
+  const name = s.name || s.route;
+  return h('li', { key: s.route, class: s.matched ? 'matched' : 'refused' },
     h('div.step',
       h('span.mark', { role: 'img', 'aria-label': s.matched ? 'Matched' : 'Did not match' }, s.matched ? '✓' : '✕'),
       h('div',
-        h('a', { href: link('routes', { route: s.route }), title: s.route }, s.name || s.route), ' ',
-        s.matched ? taken(s) : [matchers([s.refused_by]), none(s.value ? `but it is “${s.value}”` : 'but it is empty')])),
-    s.children?.length > 0 && h('ol', runs(s.children).map(fold)));
+        restricted ? h('strong', name) : h('a', { href: link('routes', { route: s.route }), title: s.route }, name), ' ',
+        s.matched ? taken(s, restricted) : [matchers([s.refused_by]), none(s.value ? `but it is “${s.value}”` : 'but it is empty')])),
+    s.children?.length > 0 && h('ol', runs(s.children).map((run) => fold(run, restricted))));
 }
 
-const taken = (s) => [
-  s.matchers.length > 0 ? matchers(s.matchers) : none('matches everything '),
+const taken = (s, restricted) => [
+  s.matchers.length > 0 ? matchers(s.matchers) : !restricted && none('matches everything '),
   s.final && h('span.outcome', '→ ', destination(s)),
 ];
 
@@ -38,14 +44,15 @@ function runs(steps) {
   return groups;
 }
 
-function fold(run) {
-  if (run[0].matched || run.length <= longestRun) return run.map(step);
+function fold(run, restricted) {
+  const steps = () => run.map((s) => step(s, restricted));
+  if (run[0].matched || run.length <= longestRun) return steps();
   const id = run[0].route;
-  const content = () => unfolded.has(id) && run.map(step);
+  const content = () => unfolded.has(id) && steps();
   const ontoggle = ({ target }) => {
     unfolded[target.open ? 'add' : 'delete'](id);
     patch(target.lastChild, content());
   };
-  return h('li.refused', h('details', { open: unfolded.has(id), ontoggle },
+  return h('li.refused', { key: `from ${id}` }, h('details', { open: unfolded.has(id), ontoggle },
     h('summary', `${count(run.length, 'route')} did not match`), h('ol', content())));
 }

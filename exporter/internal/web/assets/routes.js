@@ -5,7 +5,7 @@ import { adjust, link } from './address.js';
 import { apiURL } from './api.js';
 import { h } from './dom.js';
 import { count, none, number } from './format.js';
-import { badge, destination, empty, matchers, pager, searchBox, table, toolbar } from './parts.js';
+import { badge, destination, empty, matchers, pager, pageTurner, searchBox, table, toolbar } from './parts.js';
 
 const pageSize = 100;
 
@@ -14,6 +14,7 @@ const collapsed = new Set();
 
 export const routesView = (params) => ({
   url: apiURL('routes'),
+  clusterWide: true,
   draw(root) {
     const all = flatten(root);
     const accepts = filterOf(params);
@@ -31,7 +32,8 @@ export const routesView = (params) => ({
           h('p.muted', 'The first route that matches takes a violation, unless it says “continue”. The counts are open violations; one that continues counts at each route that takes it.')),
         h('section.card',
           controls(params),
-          h('div.results', h('strong', { role: 'status' }, accepts && `${number(found.length)} of `, count(all.length, 'route'))),
+          h('div.results', h('strong', { role: 'status' }, accepts && `${number(found.length)} of `, count(all.length, 'route')),
+            pageTurner(offset, pageSize, shown.length)),
           shown.length === 0 ? empty('No route matches', h('a', { href: link('routes') }, 'Show all routes')) : [
             table('routes', columns, h('tbody',
               withAncestors(shown.slice(offset, offset + pageSize)).map((node) => row(node, node === target, !accepts && toggle(node, offset))))),
@@ -42,13 +44,11 @@ export const routesView = (params) => ({
   },
 });
 
-// flatten lists a tree from the top down. Each node gains its parent, and the
-// number of stops below it.
+// flatten lists a tree from the top down. Each node gains its parent.
 function flatten(route, parent = null, list = []) {
-  const node = { ...route, parent, below: 0 };
+  const node = { ...route, parent };
   list.push(node);
   for (const child of route.children ?? []) flatten(child, node, list);
-  if (parent) parent.below += node.open + node.below;
   return list;
 }
 
@@ -73,9 +73,9 @@ const controls = (params) => toolbar(
     'Only routes with violations'));
 
 function row(node, isTarget, toggler) {
-  const figure = (n) => (n > 0 ? h('strong', number(n)) : none('0'));
+  const figure = (n, filter) => (n > 0 ? h('a', { href: link('violations', { [filter]: node.id }) }, h('strong', number(n))) : none('0'));
   const isParent = node.children?.length > 0;
-  return h('tr', { class: isTarget && 'target' },
+  return h('tr', { key: node.id, class: isTarget && 'target' },
     h('td.route', h('div.branch',
       ancestors(node).map(() => h('span.indent')),
       (isParent && toggler) || h('span.leaf'),
@@ -84,8 +84,8 @@ function row(node, isTarget, toggler) {
         node.matchers.length > 0 ? matchers(node.matchers) : none('matches everything '),
         node.name && h('span.muted.id', node.id)))),
     h('td.receiver', destination(node), ' ', node.continue && badge('continue')),
-    h('td.number', figure(node.open)),
-    h('td.number', isParent && figure(node.below)));
+    h('td.number', figure(node.open, 'route')),
+    h('td.number.below', isParent && figure(node.below, 'below_route')));
 }
 
 const toggle = (node, offset) => h('button.toggle', {
