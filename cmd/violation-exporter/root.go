@@ -28,7 +28,7 @@ Each flag can be set in the environment: --state-namespace as
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	cmd.AddCommand(newRunCommand(), newReplayCommand(), newCheckCommand(), newRoutesCommand(), newVersionCommand())
+	cmd.AddCommand(newRunCommand(), newListCommand(), newReplayCommand(), newCheckCommand(), newRoutesCommand(), newVersionCommand())
 	return cmd
 }
 
@@ -79,6 +79,6 @@ func completeWith(cmd *cobra.Command, flag string, values ...string) {
 }
 
 func addUIFlags(cmd *cobra.Command, address *string, hosts *[]string) {
-	cmd.Flags().StringVar(address, "ui-address", "127.0.0.1:8081", "the `address` of the web page, which shows every tenant's data; empty for none")
+	cmd.Flags().StringVar(address, "ui-address", "127.0.0.1:8081", "the `address` of the web page, which without a login shows every tenant's data; empty for none")
 	cmd.Flags().StringSliceVar(hosts, "ui-allowed-hosts", nil, "host `names` that the page answers to, besides localhost")
 }

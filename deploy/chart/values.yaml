@@ -44,6 +44,18 @@ rbac:
   # Empty looks for the usual namespaces at each install. Name it if you use helm template or Argo CD, which cannot look.
   gatekeeperNamespace: ""
 
+ui:
+  # none keeps the page on loopback. kubernetes gives it a login and the Service NAME-ui.
+  auth: none
+  # Needs the login.
+  ingress:
+    enabled: false
+    host: ""
+    className: ""
+    # Empty leaves the certificate to the ingress controller.
+    tlsSecretName: ""
+    annotations: {}
+
 podDisruptionBudget:
   enabled: true
 
@@ -67,8 +79,10 @@ dashboard:
 
 networkPolicy:
   enabled: false
-  # The peers that may reach the metrics port. Empty lets in all. No other port is open.
+  # The peers that may reach the metrics port. Empty lets in all.
   metricsFrom: []
+  # The same for the page, if it has a login. No other port is open to other Pods.
+  uiFrom: []
   # Egress rules, which must cover DNS, the API server and each receiver. Empty leaves egress open.
   egress: []
 

@@ -50,6 +50,8 @@ func TestBadValuesAreRefused(t *testing.T) {
 		"image: {tag: 1.10}":                                 "tag",
 		"resources: {limits: {memory: 512m}}":                "memory",
 		"secrets: [../slack]":                                "secrets",
+		"ui: {ingress: {enabled: true, host: example.com}}":  "needs ui.auth",
+		"ui: {auth: kubernetes, ingress: {enabled: true}}":   "needs ui.ingress.host",
 		"config: {cluster: prod}":                            "receivers",
 		"{config: 'route: {}', existingConfigMap: mine}":     "not both",
 		"prometheusRule: {enabled: true, disabled: [Absnt]}": "no alert Absnt",

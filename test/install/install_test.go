@@ -72,7 +72,7 @@ func TestChartRunsThroughARecordingAndAFailover(t *testing.T) {
 		return deployment
 	}
 	deployment := install("1h")
-	checkLeastPrivilege(t, cluster, home, deployment.Spec.Template.Spec.ServiceAccountName)
+	checkLeastPrivilege(t, cluster, home, deployment.Spec.Template.Spec.ServiceAccountName, "subjectaccessreviews", "tokenreviews")
 	pods := admit(t, cluster, deployment)
 
 	proxy := cluster.Proxy(t)
@@ -83,6 +83,8 @@ func TestChartRunsThroughARecordingAndAFailover(t *testing.T) {
 	if pod, _, _ := strings.Cut(holder, "_"); pod != pods[0].Name {
 		t.Errorf("the Lease names %q, so the docs' command would not find the Pod %s", holder, pods[0].Name)
 	}
+
+	checkPageAnswers(t, second.Daemon, cluster.Config.BearerToken)
 
 	// The failover comes when some violations have been told and others have yet to happen.
 	for played := 0; len(first.Records(t)) == 0 && played < len(recorded.Timeline); played++ {
@@ -155,12 +157,13 @@ func admit(t *testing.T, cluster *kube.Cluster, deployment *appsv1.Deployment) (
 }
 
 // checkLeastPrivilege asks the API server what the account may do, in its own namespace and in another.
-func checkLeastPrivilege(t *testing.T, cluster *kube.Cluster, own, account string) {
+func checkLeastPrivilege(t *testing.T, cluster *kube.Cluster, own, account string, alsoWritable ...string) {
 	t.Helper()
 	config := rest.CopyConfig(cluster.Config)
 	config.BearerToken = cluster.Token(t, own, account)
 	reviews := kubernetes.NewForConfigOrDie(config).AuthorizationV1().SelfSubjectRulesReviews()
 	for namespace, want := range map[string][]string{own: {"configmaps", "events", "leases", "violationroutes/status"}, "default": {"events", "violationroutes/status"}} {
+		want = slices.Sorted(slices.Values(append(want, alsoWritable...)))
 		request := &authorizationv1.SelfSubjectRulesReview{Spec: authorizationv1.SelfSubjectRulesReviewSpec{Namespace: namespace}}
 		proc.Eventually(t, func() error {
 			review, err := reviews.Create(t.Context(), request, metav1.CreateOptions{})

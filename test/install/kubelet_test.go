@@ -45,7 +45,7 @@ func runPod(t *testing.T, cluster *kube.Cluster, proxy *kube.Proxy, pod *corev1.
 		args = append(args, c.chroot(strings.NewReplacer(variables...).Replace(arg)))
 	}
 	kubeconfig := proxy.KubeconfigFor(t, cluster.Token(t, pod.Namespace, pod.Spec.ServiceAccountName))
-	cmd := daemon.Command(t, append(args, "--kubeconfig", kubeconfig, "--metrics-address=127.0.0.1:0", "--ui-address=127.0.0.1:0")...)
+	cmd := daemon.Command(t, append(args, "--kubeconfig", kubeconfig, "--metrics-address=127.0.0.1:0", "--ui-address=127.0.0.1:0", "--ui-peer-address=127.0.0.1:0")...)
 	cmd.Env = append(cmd.Env, env...)
 	c.Daemon = &daemon.Daemon{Process: proc.Spawn(t, cmd)}
 

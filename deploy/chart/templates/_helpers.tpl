@@ -27,6 +27,11 @@ metadata:
 {{- .Values.serviceAccount.name | default (include "violation-exporter.name" .) -}}
 {{- end -}}
 
+{{/* Not empty if the page has a login. An upgrade with --reuse-values may have no ui at all. */}}
+{{- define "violation-exporter.sharesPage" -}}
+{{- if eq ((.Values.ui).auth | default "none") "kubernetes" }}true{{ end -}}
+{{- end -}}
+
 {{- define "violation-exporter.image" -}}
 {{- with .Values.image -}}
 {{- .repository -}}

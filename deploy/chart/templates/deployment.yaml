@@ -57,6 +57,11 @@ spec:
             - --identity=$(POD_NAME)
             - --state-namespace=$(POD_NAMESPACE)
             - --metrics-address=:8080
+            {{- if include "violation-exporter.sharesPage" . }}
+            - --ui-auth=kubernetes
+            - --ui-address=:8081
+            - --ui-peer-address=:8082
+            {{- end }}
             - --log-level={{ .Values.logLevel }}
             - --log-format={{ .Values.logFormat }}
             {{- with .Values.extraArgs }}
@@ -80,6 +85,10 @@ spec:
             {{- end }}
           ports:
             - {name: metrics, containerPort: 8080}
+            {{- if include "violation-exporter.sharesPage" . }}
+            - {name: ui, containerPort: 8081}
+            - {name: ui-peer, containerPort: 8082}
+            {{- end }}
           livenessProbe:
             httpGet: {path: /healthz, port: metrics}
             timeoutSeconds: 5

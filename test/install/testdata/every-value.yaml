@@ -10,10 +10,14 @@ prometheusRule:
   labels: {release: prometheus}
   alertLabels: {team: platform}
   disabled: [ViolationExporterAbsent]
+ui:
+  auth: kubernetes
+  ingress: {enabled: true, host: violations.example.com, className: nginx, tlsSecretName: tls, annotations: {example.com/note: "true"}}
 dashboard: {enabled: true}
 networkPolicy:
   enabled: true
   metricsFrom: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}}]
+  uiFrom: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: ingress}}}]
   egress: [{ports: [{port: 443}, {port: 53, protocol: UDP}]}]
 podLabels: {team: platform}
 podAnnotations: {example.com/note: "true"}

@@ -62,7 +62,7 @@ type Page struct{ out *bufio.Writer }
 
 // Linef writes one line.
 func (p *Page) Linef(format string, args ...any) {
-	fmt.Fprintln(p.out, printable(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(p.out, Printable(fmt.Sprintf(format, args...)))
 }
 
 // Table writes rows in aligned columns, with a dash for an empty cell.
@@ -71,7 +71,7 @@ func (p *Page) Table(rows [][]string) {
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			if cells[i] = printable(cell); cell == "" {
+			if cells[i] = Printable(cell); cell == "" {
 				cells[i] = "-"
 			}
 		}
@@ -80,7 +80,8 @@ func (p *Page) Table(rows [][]string) {
 	_ = table.Flush() // The buffer keeps the error for Write.
 }
 
-func printable(text string) string {
+// Printable escapes whatever could break a line or move the cursor.
+func Printable(text string) string {
 	var b strings.Builder
 	for _, r := range text {
 		if unicode.IsPrint(r) {
