@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/violation-exporter/violation-exporter/sinks/alertmanager"
+	"github.com/violation-exporter/violation-exporter/sinks/events"
 	"github.com/violation-exporter/violation-exporter/sinks/kafka"
 	"github.com/violation-exporter/violation-exporter/sinks/msteams"
 	"github.com/violation-exporter/violation-exporter/sinks/otlp"
@@ -36,6 +37,7 @@ type receiver struct {
 	Alertmanager  *alertmanager.Config `mapstructure:"alertmanager" doc:"Sends alerts to Alertmanager."`
 	Slack         *slack.Config        `mapstructure:"slack" doc:"Posts to Slack."`
 	MSTeams       *msteams.Config      `mapstructure:"msteams" doc:"Posts cards to Microsoft Teams."`
+	Events        *events.Config       `mapstructure:"events" doc:"Writes a Kubernetes Event on the workload."`
 	Kafka         *kafka.Config        `mapstructure:"kafka" doc:"Writes records to Kafka."`
 	OTLP          *otlp.Config         `mapstructure:"otlp" doc:"Sends OpenTelemetry log records over HTTP."`
 	Webhook       *webhook.Config      `mapstructure:"webhook" doc:"Posts arrays of records to a URL."`

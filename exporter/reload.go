@@ -138,7 +138,16 @@ func (d *daemon) openSink(r config.Receiver) (sink sinks.Sink, err error) {
 	}
 	if d.DryRun {
 		sink = rehearse.Printer{Out: d.Stdout, JSON: d.JSON}
-	} else if sink, err = r.Settings.Open(sinks.Env{Log: d.Log.With("receiver", r.Name), Now: time.Now, Stdout: d.Stdout, UserAgent: d.userAgent()}); err != nil {
+	} else {
+		sink, err = r.Settings.Open(sinks.Env{
+			Log:        d.Log.With("receiver", r.Name),
+			Now:        time.Now,
+			Stdout:     d.Stdout,
+			UserAgent:  d.userAgent(),
+			Kubernetes: d.Kubernetes,
+		})
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", r.Sink, err)
 	}
 	if redactor != nil {

@@ -7,6 +7,8 @@ import (
 	"os"
 	"strings"
 	"time"
+
+	"k8s.io/client-go/rest"
 )
 
 // Env is what a sink gets from the program that runs it.
@@ -18,6 +20,8 @@ type Env struct {
 	Stdout io.Writer
 	// UserAgent names the program and its version.
 	UserAgent string
+	// Kubernetes reaches the API server. It is nil where there is no cluster.
+	Kubernetes *rest.Config
 }
 
 // Problem is one fault in a sink's settings.

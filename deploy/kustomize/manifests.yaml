@@ -422,10 +422,10 @@ metadata:
     app.kubernetes.io/instance: "violation-exporter"
     app.kubernetes.io/version: "0.1.0"
 rules:
-  # Create tells a namespace that the destination it chose was not used.
+  # Create and patch are for an events receiver, and tell a namespace that its destination was not used.
   - apiGroups: [""]
     resources: [events]
-    verbs: [list, watch, create]
+    verbs: [list, watch, create, patch]
   # Workloads, and who owns them.
   - apiGroups: [""]
     resources: [namespaces, pods, replicationcontrollers]

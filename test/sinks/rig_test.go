@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"go.uber.org/goleak"
+	"k8s.io/client-go/rest"
 
 	"github.com/violation-exporter/violation-exporter/config"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
@@ -47,6 +48,11 @@ func open(tb testing.TB, format string, args ...any) *rig {
 
 func openAt(tb testing.TB, now func() time.Time, keys string) *rig {
 	tb.Helper()
+	return openIn(tb, nil, now, keys)
+}
+
+func openIn(tb testing.TB, cluster *rest.Config, now func() time.Time, keys string) *rig {
+	tb.Helper()
 	cfg, err := parse(keys)
 	if err != nil {
 		tb.Fatal(err)
@@ -54,7 +60,7 @@ func openAt(tb testing.TB, now func() time.Time, keys string) *rig {
 	receiver := cfg.Receivers[0]
 	r := &rig{traits: receiver.Settings.Traits(), log: &output{}, stdout: &output{}}
 	r.Sink, err = receiver.Settings.Open(sinks.Env{
-		Log: slog.New(slog.NewTextHandler(r.log, nil)), Now: now, Stdout: r.stdout, UserAgent: "violation-exporter/test",
+		Log: slog.New(slog.NewTextHandler(r.log, nil)), Now: now, Stdout: r.stdout, UserAgent: "violation-exporter/test", Kubernetes: cluster,
 	})
 	if err != nil {
 		tb.Fatal(err)

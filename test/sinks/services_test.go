@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
+	"k8s.io/client-go/rest"
 
 	"github.com/violation-exporter/violation-exporter/test/internal/amtest"
 	"github.com/violation-exporter/violation-exporter/test/internal/kafkatest"
@@ -23,6 +24,10 @@ type service struct {
 	received func(*rig) string
 	// shortens says that the sink has a limit of its own on a message.
 	shortens bool
+	// brief says that it has no room for the policy's title.
+	brief bool
+	// cluster is for a sink that writes to Kubernetes.
+	cluster *rest.Config
 
 	down, hang, heal func()
 }

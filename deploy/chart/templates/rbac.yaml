@@ -7,10 +7,10 @@ metadata:
   labels:
     {{- include "violation-exporter.labels" . | nindent 4 }}
 rules:
-  # Create tells a namespace that the destination it chose was not used.
+  # Create and patch are for an events receiver, and tell a namespace that its destination was not used.
   - apiGroups: [""]
     resources: [events]
-    verbs: [list, watch, create]
+    verbs: [list, watch, create, patch]
   # Workloads, and who owns them.
   - apiGroups: [""]
     resources: [namespaces, pods, replicationcontrollers]

@@ -137,10 +137,13 @@ func sentence(s string) string {
 
 // News says why a violation is told again, or is empty.
 func News(m *sinks.Message) string {
+	if m.Heard == nil {
+		return ""
+	}
 	if m.Reason == violation.Repeat {
 		return "Still open."
 	}
-	if m.Reason != violation.Changed || m.Heard == nil {
+	if m.Reason != violation.Changed {
 		return ""
 	}
 	n, was := m.Facts, m.Heard.Facts
