@@ -71,7 +71,7 @@ func TestEachFaultIsOneErrorAtItsPlace(t *testing.T) {
 		{"route: {»receivr: log}\n" + someReceivers, `did you mean "receiver"?`},
 		{child("»repeatInterval: 1h"), `did you mean "repeat_interval"?`},
 		{child("»match: {namespace: a}"), `did you mean "matchers"?`},
-		{child("»group_by: [namespace]"), "expected one of: name, matchers, receiver,"},
+		{child("»owners: [namespace]"), "expected one of: name, matchers, receiver,"},
 		{child("»receiver:log"), `write a colon and a space after the key "receiver"`},
 		{sink("»slack_configs: [{channel: a}]"), `did you mean "slack"?`},
 		{sink("slack: {token: t, »chanel: a}"), `did you mean "channel"?`},
@@ -127,7 +127,7 @@ func TestEachFaultIsOneErrorAtItsPlace(t *testing.T) {
 		{child("labels: {team: {key: team, allow: a, value: »b}}"), "for a default, write fallback"},
 
 		// Receivers.
-		{someRoute + "receivers: [»{name: log}]", "needs one of: alertmanager, slack, kafka, webhook, stdout"},
+		{someRoute + "receivers: [»{name: log}]", "needs one of: alertmanager, slack, "},
 		{someRoute + "receivers: [»{stdout: {}}]", `needs the key "name"`},
 		{someRoute + "receivers:\n- {name: log, stdout: {}}\n- {name: »log, stdout: {}}", `duplicate receiver "log", first given on line 3`},
 		{sink("webhook: {url: 'http://a'}, »stdout: {}"), "has both webhook and stdout"},

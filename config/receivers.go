@@ -50,7 +50,7 @@ func (r *receiver) build(at *strict.Place) Receiver {
 		report(settings.Validate(), key, at)
 	}
 	if built.Settings == nil {
-		at.Errorf("receiver %q needs one of: %s", r.Name, strings.Join(known, ", "))
+		at.Errorf("receiver %q needs one of: %s; to tell nobody, remove it and write drop: true on its routes", r.Name, strings.Join(known, ", "))
 	}
 	if r.Redact != nil {
 		report(r.Redact.Validate(), "redact", at)

@@ -22,6 +22,7 @@ func (f *file) checkSettings(root *strict.Place) {
 		root.At("cluster").Warnf("cluster is not set, so notifications do not say which cluster they are about; violations that are open when it is set stay without it")
 	}
 	checkName("cluster", f.Cluster, root.At("cluster"))
+	warnOfSplitRoutes(&f.Route, root.At("route"))
 
 	checkNamespaces(f.Sources.Gatekeeper.Namespaces, root.At("sources", "gatekeeper"))
 	checkNamespaces(f.Sources.Kyverno.Namespaces, root.At("sources", "kyverno"))

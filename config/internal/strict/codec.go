@@ -60,7 +60,7 @@ func (c *codec) value(n *yaml.Node, f Field, at *Place) any {
 		return nil
 	}
 	if !c.fits(n, f.Type) {
-		at.fail("%s %s", f.Key, mismatch(n, f.Type))
+		at.fail("%s %s", f.Key, mismatch(n, f))
 		return nil
 	}
 	switch shape {
@@ -97,7 +97,15 @@ func (c *codec) fits(n *yaml.Node, t reflect.Type) bool {
 	}
 }
 
-func mismatch(n *yaml.Node, t reflect.Type) string {
+func mismatch(n *yaml.Node, f Field) string {
+	t := f.Type
+	if strings.HasSuffix(f.Key, "matchers") {
+		if matchers := matchersOf(n); matchers != "" && ShapeOf(t) == List {
+			return "must be a list of texts, not keys with values; write [" + matchers + "]"
+		} else if matchers != "" {
+			return "must be one value, not keys with values; write " + matchers
+		}
+	}
 	switch shape := ShapeOf(t); {
 	case isNull(n) && n.Value != "":
 		return "is null; remove it, or put quotes around " + n.Value + " if that is the text"

@@ -68,6 +68,10 @@ func (c *codec) unknownKey(key *yaml.Node, t reflect.Type) string {
 		at.fail("write a colon and a space after the key %.100q", name[:i])
 		return name[:i]
 	}
+	if advice, meant := advise(t, name); advice != "" {
+		at.fail("unknown key %q; %s", key.Value, advice)
+		return meant
+	}
 	unknown := &routes.UnknownError{What: "key", Got: key.Value}
 	var homes []string
 	for _, field := range c.fieldsOf(t) {

@@ -139,7 +139,8 @@ const (
 
 // ShapeOf returns the shape of t, or of what it points to.
 func ShapeOf(t reflect.Type) Shape {
-	switch t = Indirect(t); {
+	t = Indirect(t)
+	switch {
 	case reflect.PointerTo(t).Implements(textType):
 		return Scalar
 	case t.Kind() == reflect.Slice:

@@ -37,7 +37,7 @@ func (d *Document) parse(data []byte) *yaml.Node {
 		return nil
 	}
 	data = normalize(data)
-	if !d.checkCharacters(data) {
+	if !d.checkCharacters(data) || !d.checkFences(data) {
 		return nil
 	}
 	documents, err := parseAll(data)
