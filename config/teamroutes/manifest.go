@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/util/validation"
 	kubejson "sigs.k8s.io/json"
 	kubeyaml "sigs.k8s.io/yaml"
 
@@ -87,6 +88,9 @@ func Parse(name string, data []byte) ([]Manifest, error) {
 
 // decode fills in the object as kubectl and the API server would.
 func (m Manifest) decode() []remark {
+	if faults := slips(m.node, ""); len(faults) > 0 {
+		return faults
+	}
 	data, err := yaml.Marshal(withoutAliases(m.node))
 	if err == nil {
 		data, err = kubeyaml.YAMLToJSONStrict(data)
@@ -112,8 +116,36 @@ func (m Manifest) decode() []remark {
 	if m.Object.Kind != v1alpha1.Kind {
 		faults = append(faults, remark{"kind", "must be " + v1alpha1.Kind})
 	}
-	if m.Object.Name == "" {
-		faults = append(faults, remark{"metadata", "needs a name"})
+	if len(validation.IsDNS1123Subdomain(m.Object.Name)) > 0 {
+		faults = append(faults, remark{"metadata.name", "must be given, in lower-case letters, digits, dashes and dots"})
+	}
+	return faults
+}
+
+// slips finds what YAML lets pass and would lose a value: a key that is given
+// twice, and a channel whose # has turned it into a comment.
+func slips(n *yaml.Node, path string) []remark {
+	var faults []remark
+	if n.Kind == yaml.SequenceNode {
+		for i, item := range n.Content {
+			faults = append(faults, slips(item, fmt.Sprintf("%s[%d]", path, i))...)
+		}
+	}
+	if n.Kind != yaml.MappingNode {
+		return faults
+	}
+	seen := map[string]bool{}
+	for pair := range slices.Chunk(n.Content, 2) {
+		key, value := pair[0], pair[1]
+		below := strings.TrimPrefix(path+"."+key.Value, ".")
+		if seen[key.Value] {
+			faults = append(faults, remark{below, fmt.Sprintf("is given again on line %d", key.Line)})
+		}
+		seen[key.Value] = true
+		if key.Value == "target" && value.Tag == "!!null" {
+			faults = append(faults, remark{below, "has no value; a channel such as '#alerts' needs quotes, since # begins a comment"})
+		}
+		faults = append(faults, slips(value, below)...)
 	}
 	return faults
 }

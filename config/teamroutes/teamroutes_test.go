@@ -81,6 +81,8 @@ func TestEachFaultIsOneErrorAtItsPlace(t *testing.T) {
 		route("receiver: log, drop: »true"):                                   "unknown field",
 		route("receiver: log, matchers: »policy=a"):                           "must be a list",
 		route(`receiver: log, name: »"a\e[2J"`):                               "control character",
+		route("receiver: »log, receiver: chat"):                               "given again on line 4",
+		route("receiver: chat, target: »~"):                                   "needs quotes",
 		"routes: [»{name: a}]":                                                "needs a receiver",
 		"routes: »[" + strings.Repeat("{receiver: log},", 21) + "]":           "the limit is 20",
 		snooze("until: »2040-01-09"):                                          "more than 1w ahead",
