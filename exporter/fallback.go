@@ -35,19 +35,12 @@ func (d *daemon) reportFallbacks(ctx context.Context) {
 }
 
 func fallbackEvent(f deliver.Fallback) *corev1.Event {
-	why := fmt.Sprintf("%s is %.100q, which does not exist or cannot be written to", f.Key, f.Value)
-	switch f.Cause {
-	case deliver.Missing:
-		why = "this Namespace has no annotation or label " + f.Key
-	case deliver.Refused:
-		why = fmt.Sprintf("%s is %.100q, which the receiver's allow pattern refuses", f.Key, f.Value)
-	}
 	now := metav1.Now()
 	return &corev1.Event{
 		ObjectMeta:     metav1.ObjectMeta{GenerateName: "violation-exporter-", Namespace: f.Namespace},
 		InvolvedObject: corev1.ObjectReference{APIVersion: "v1", Kind: "Namespace", Namespace: f.Namespace, Name: f.Namespace},
 		Type:           corev1.EventTypeWarning, Reason: "DestinationFallback",
-		Message: fmt.Sprintf("Receiver %s sends this namespace's policy violations to %s, because %s.", f.Receiver, f.Used, why),
+		Message: fmt.Sprintf("Receiver %s sends this namespace's policy violations to %s, because %s.", f.Receiver, f.Used, f.FallbackReason),
 		Source:  corev1.EventSource{Component: "violation-exporter"}, Count: 1, FirstTimestamp: now, LastTimestamp: now,
 	}
 }

@@ -1,74 +1,144 @@
 package deliver
 
 import (
+	"cmp"
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 	"github.com/violation-exporter/violation-exporter/routes"
 )
 
-// hold is what keeps a firing notification back. Endings are never held.
-type hold uint8
-
+// The causes of a Hold.
 const (
-	notHeld hold = iota
-	heldForTime
-	heldForCount
-	heldByInterval
-	heldByMute
+	heldForTime    = "for"
+	heldForCount   = "min_count"
+	heldByInterval = "time_interval"
+	heldByMute     = "mute"
 )
 
-func (h hold) String() string {
-	return [...]string{"", "for", "min_count", "time_interval", "mute"}[h]
+// updateHold sets the delivery's hold, and returns when to look at it again.
+func (l *Ledger) updateHold(d *delivery, now schedule.Instant) schedule.Instant {
+	hold, recheck := l.findHold(d, now)
+	var was Hold
+	if d.hold != nil {
+		was = *d.hold
+	}
+	c := d.entry.Case
+	switch {
+	case hold == was:
+		return recheck
+	case hold.Cause != "":
+		kept := hold
+		d.hold = &kept
+	case !d.firing() && c.Reason != "":
+		// What was held back is sent only if it is still true, and this is about to end.
+		return recheck
+	default:
+		d.hold = nil
+	}
+	l.observer.Touched(d.entry)
+	if d.hold != nil && hold.Cause != was.Cause && (!d.firing() || d.ackedFacts != c.Facts) {
+		l.metrics.Muted.WithLabelValues(d.dest.receiver.name, hold.Cause).Inc()
+	}
+	return recheck
 }
 
-// applyHold sets the account's hold, and returns when to look at it again.
-func (l *Ledger) applyHold(a *account, now schedule.Instant) schedule.Instant {
-	was, until := a.hold, schedule.Never
-	if a.hold = notHeld; a.route == nil {
-		return until
+// findHold returns the zero Hold if nothing holds the delivery.
+func (l *Ledger) findHold(d *delivery, now schedule.Instant) (hold Hold, recheck schedule.Instant) {
+	if d.route == nil {
+		return Hold{}, schedule.Never
 	}
-	// A receiver that is reached twice is told as soon as either route allows.
-	a.hold, until = l.routeHold(a, a.route, now)
-	for _, stop := range a.entry.stops {
-		if a.hold != notHeld && stop != a.route && stop.Receiver == a.route.Receiver {
-			other, otherUntil := l.routeHold(a, stop, now)
-			if until = min(until, otherUntil); other == notHeld {
-				a.hold, until = notHeld, schedule.Never
-			}
+	if mute := l.mute(d, now); mute != nil {
+		expires := schedule.At(mute.Expires)
+		return Hold{Cause: heldByMute, Name: fmt.Sprintf("%.200s", mute.Comment), Until: expires}, expires
+	}
+	hold, recheck = l.routeHold(d, d.route, now)
+	// A receiver that is reached twice is sent to as soon as either route allows.
+	for _, stop := range d.entry.stops {
+		if hold.Cause == "" {
+			break
+		}
+		if stop == d.route || stop.Receiver != d.route.Receiver || !d.entry.routed {
+			continue
+		}
+		other, otherRecheck := l.routeHold(d, stop, now)
+		if other.Cause == "" || otherRecheck < recheck {
+			hold, recheck = other, otherRecheck
 		}
 	}
-	if mute := l.mute(a, now); mute != nil {
-		a.hold, until = heldByMute, schedule.At(mute.Expires)
-	}
-	if a.hold == notHeld && !a.firing() && a.entry.Case.Reason != "" {
-		// What was held back is told only if it is still true.
-		a.hold = was
-	}
-	if a.hold != notHeld && a.hold != was && (!a.firing() || a.facts != a.entry.Case.Facts) {
-		l.metrics.Muted.WithLabelValues(a.lane.receiver.name, a.hold.String()).Inc()
-	}
-	return until
+	return hold, recheck
 }
 
-func (l *Ledger) routeHold(a *account, route *routes.Route, now schedule.Instant) (hold, schedule.Instant) {
-	c := a.entry.Case
-	switch ripe := c.Opened.Add(route.For); {
-	case !a.firing() && now < ripe:
-		return heldForTime, ripe
-	case !a.firing() && c.Count() < route.MinCount:
-		return heldForCount, schedule.Never
+func (l *Ledger) routeHold(d *delivery, route *routes.Route, now schedule.Instant) (hold Hold, recheck schedule.Instant) {
+	c := d.entry.Case
+	oldEnough := c.Opened.Add(route.For)
+	switch {
+	case !d.firing() && now < oldEnough:
+		return Hold{Cause: heldForTime, Until: oldEnough}, oldEnough
+	case !d.firing() && c.Count() < route.MinCount:
+		return Hold{Cause: heldForCount}, schedule.Never
 	case route.Quiet(now.Time()):
-		// Intervals begin and end on the minute.
-		return heldByInterval, now.Add(time.Minute).Truncate(time.Minute)
+		period := l.quietPeriod(route, now)
+		return period.hold, period.recheck
 	default:
-		return notHeld, schedule.Never
+		return Hold{}, schedule.Never
 	}
 }
 
-func (l *Ledger) mute(a *account, now schedule.Instant) *routes.Mute {
+func (l *Ledger) mute(d *delivery, now schedule.Instant) *routes.Mute {
 	if len(l.config.Tree.Mutes()) == 0 {
 		return nil
 	}
-	return l.config.Tree.Muted(l.Subject(a.entry.Case), a.lane.receiver.name, now.Time())
+	return l.config.Tree.Muted(l.Subject(d.entry.Case), d.dest.receiver.name, now.Time())
+}
+
+// quietPeriod is a stretch of time in which a route's time intervals hold notifications.
+type quietPeriod struct {
+	hold    Hold
+	recheck schedule.Instant
+}
+
+// intervalNames are the time intervals of a route. Routes with the same ones are quiet together.
+type intervalNames struct{ active, muted string }
+
+// quietHorizon is how far ahead the end of a quiet period is looked for.
+const quietHorizon = 35 * 24 * time.Hour
+
+// quietPeriod returns the period that a quiet route is in. Intervals can only be
+// asked about one time, so its end is searched for, and the answer is kept.
+func (l *Ledger) quietPeriod(route *routes.Route, now schedule.Instant) quietPeriod {
+	key := intervalNames{joinNames(route.ActiveTimeIntervals), joinNames(route.MuteTimeIntervals)}
+	if known := l.quietPeriods[key]; now < known.recheck {
+		return known
+	}
+	var current []routes.TimeInterval
+	for i, interval := range route.MuteTimeIntervals {
+		alone := routes.Route{MuteTimeIntervals: route.MuteTimeIntervals[i : i+1]}
+		if alone.Quiet(now.Time()) {
+			current = append(current, interval)
+		}
+	}
+	period := quietPeriod{
+		hold:    Hold{Cause: heldByInterval, Name: cmp.Or(joinNames(current), key.active), Outside: len(current) == 0},
+		recheck: now.Add(24 * time.Hour),
+	}
+	// Intervals begin and end on the minute.
+	for at := now.Add(time.Minute).Truncate(time.Minute); at < now.Add(quietHorizon); at = at.Add(time.Minute) {
+		if !route.Quiet(at.Time()) {
+			period.hold.Until, period.recheck = at, at
+			break
+		}
+	}
+	l.quietPeriods[key] = period
+	return period
+}
+
+func joinNames(intervals []routes.TimeInterval) string {
+	names := make([]string, len(intervals))
+	for i, interval := range intervals {
+		names[i] = interval.Name
+	}
+	return strings.Join(names, ", ")
 }

@@ -2,13 +2,20 @@
 // acknowledged. The difference is the work, so an outage's backlog is bounded
 // by the number of violations. It does no I/O, and is not safe for concurrent
 // use: workers Take a batch, send it, and report that it is Done.
+//
+// An Entry is one episode. A destination is one channel or topic of a Receiver.
+// A delivery is where one entry stands with one destination.
 package deliver
 
 import (
+	"errors"
 	"iter"
 	"log/slog"
 	"maps"
 	"slices"
+	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/violation-exporter/violation-exporter/config"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
@@ -18,7 +25,7 @@ import (
 	"github.com/violation-exporter/violation-exporter/routes"
 )
 
-// Observer hears what the ledger does.
+// Observer is told what the ledger does.
 type Observer interface {
 	// Touched says that what the state holds of an entry may have changed.
 	Touched(*Entry)
@@ -41,11 +48,19 @@ type Ledger struct {
 	entries   map[*track.Case]*Entry
 	// forgotten has the newest entry, for each violation, that outlives its tombstone.
 	forgotten map[[16]byte]*Entry
-	// timers has the accounts that will have work when a hold ends or a repeat is due.
-	timers schedule.Queue[*account]
-	// endings has the ended entries with something still to tell, by their end.
-	endings schedule.Queue[*Entry]
-	started bool
+	// timers has the deliveries that will have work when a hold ends or a repeat is due.
+	timers schedule.Queue[*delivery]
+	// endings has the ended entries with something still to send, by namespace and end.
+	endings       schedule.FairQueue[*Entry]
+	limitWarnings *rate.Limiter
+
+	// These two are caches, which last as long as the config.
+	quietPeriods   map[intervalNames]quietPeriod
+	detachedRoutes map[SavedRoute]*routes.Route
+
+	// startedAt is zero until Start.
+	startedAt schedule.Instant
+	stopped   bool
 }
 
 // Entry is one episode and its destinations.
@@ -53,17 +68,19 @@ type Entry struct {
 	schedule.Slot
 	Case *track.Case
 	// stops are the routes that took it, as of its last routing.
-	stops    []*routes.Route
-	accounts []*account
-	// earlier is the episode before, while it has something to tell. later is the reverse.
+	stops      []*routes.Route
+	deliveries []*delivery
+	// earlier is the episode before, while it has something to send. later is the reverse.
 	earlier, later *Entry
 	forgotten      bool
+	// routed says that stops are of a tree, and not detached copies.
+	routed bool
 }
 
 // New returns an empty Ledger. Its Tracker must be set before it is used.
 func New(cache *cluster.Cache, m *metrics.Metrics, log *slog.Logger, observer Observer) *Ledger {
 	return &Ledger{
-		cache: cache, metrics: m, log: log, observer: observer,
+		cache: cache, metrics: m, log: log, observer: observer, limitWarnings: rate.NewLimiter(rate.Every(10*time.Second), 5),
 		receivers: map[string]*Receiver{}, entries: map[*track.Case]*Entry{}, forgotten: map[[16]byte]*Entry{},
 	}
 }
@@ -98,7 +115,7 @@ func (l *Ledger) entry(c *track.Case) *Entry {
 
 // Start begins the reconciling of restored entries. Until then, nothing is due.
 func (l *Ledger) Start(now schedule.Instant) {
-	l.started = true
+	l.startedAt = now
 	for _, r := range l.receivers {
 		r.wake()
 	}
@@ -109,29 +126,28 @@ func (l *Ledger) Start(now schedule.Instant) {
 	}
 }
 
-// Changed routes a case, and brings its accounts up to date.
+// Changed routes a case, and brings its deliveries up to date.
 func (l *Ledger) Changed(c *track.Case, now schedule.Instant) {
 	e := l.entry(c)
 	l.observer.Touched(e)
 	if c.Open() {
 		l.route(e, now)
 	} else {
-		// A tombstone must not keep the routes of an old config in memory.
-		e.stops = nil
-		for _, a := range e.accounts {
-			a.route = nil
-		}
+		l.detachRoutes(e)
 	}
 	l.reconcile(e, now)
 }
 
 // Counted lets go of what waits for min_count.
 func (l *Ledger) Counted(c *track.Case, now schedule.Instant) {
-	if e := l.entries[c]; e != nil && l.started {
-		for _, a := range e.accounts {
-			if a.hold == heldForCount {
-				l.settle(a, now)
-			}
+	e := l.entries[c]
+	if e == nil || l.startedAt == 0 {
+		return
+	}
+	for _, d := range e.deliveries {
+		// A second route to the same receiver may wait for min_count behind another hold.
+		if d.hold != nil && !d.firing() && (d.hold.Cause == heldForCount || len(e.stops) > 1) {
+			l.update(d, now)
 		}
 	}
 }
@@ -141,48 +157,72 @@ func (l *Ledger) Forgotten(c *track.Case) {
 	if e := l.entries[c]; e != nil {
 		e.forgotten = true
 		l.forgotten[c.Key()] = e
-		l.tidy(e)
+		l.prune(e)
 	}
 }
 
 func (l *Ledger) reconcile(e *Entry, now schedule.Instant) {
-	for _, a := range e.accounts {
-		l.settle(a, now)
+	for _, d := range e.deliveries {
+		l.update(d, now)
 	}
-	l.tidy(e)
+	l.prune(e)
 	for l.endings.Len() > l.config.Limits.UndeliveredEndings {
-		oldest, _ := l.endings.Pop(schedule.Never)
-		l.metrics.LimitHits.WithLabelValues("undelivered_endings").Inc()
-		for _, a := range oldest.accounts {
-			l.abandon(a, "Given up: more endings were waiting than limits.undelivered_endings allows.", now)
-		}
-		l.observer.Touched(oldest)
-		l.tidy(oldest)
+		l.evictEnding(now)
 	}
 }
 
-// tidy drops the accounts, and the entry, that no longer stand for anything.
-func (l *Ledger) tidy(e *Entry) {
-	e.accounts = slices.DeleteFunc(e.accounts, func(a *account) bool {
-		unused := a.lane.receiver.removed || a.route == nil && e.Case.Ended == 0 && a.sequence == 0 && !a.owed && !a.sending && l.started
-		if unused {
-			l.close(a)
+var errTooManyEndings = errors.New("more endings were waiting than limits.undelivered_endings allows")
+
+// evictEnding gives up the oldest ending of the namespace that has most waiting.
+func (l *Ledger) evictEnding(now schedule.Instant) {
+	e := l.endings.Evict()
+	l.metrics.LimitHits.WithLabelValues("undelivered_endings").Inc()
+	if l.limitWarnings.AllowN(now.Time(), 1) {
+		l.log.Warn("too many endings are waiting, so the namespace with most loses its oldest",
+			"namespace", e.Case.Namespace, "fingerprint", e.Case.Fingerprint(), "setting", "limits.undelivered_endings")
+	}
+	for _, d := range e.deliveries {
+		if d.unfinished() {
+			l.giveUp(d, causeLimit, errTooManyEndings, now)
 		}
-		return unused
-	})
+	}
+	l.prune(e)
+}
+
+// unused reports whether a delivery has no route, and no past worth showing.
+func (d *delivery) unused() bool {
+	if d.dest.receiver.removed {
+		return true
+	}
+	c := d.entry.Case
+	ending := c.Ended != 0 || c.Reason != "" && d.hold != nil
+	return d.route == nil && !ending && d.sequence == 0 && !d.unfinished() && d.dest.receiver.ledger.startedAt != 0
+}
+
+// prune drops the deliveries, and the entry, that no longer stand for anything.
+func (l *Ledger) prune(e *Entry) {
+	for _, d := range e.deliveries {
+		if d.unused() {
+			l.release(d)
+		}
+	}
+	e.deliveries = slices.DeleteFunc(e.deliveries, (*delivery).unused)
 	if e.Case.Ended == 0 {
 		return
 	}
-	if slices.ContainsFunc(e.accounts, (*account).unfinished) {
-		l.endings.Set(e, e.Case.Ended)
+	if slices.ContainsFunc(e.deliveries, (*delivery).unfinished) {
+		l.endings.Set(e.Case.Namespace, e, e.Case.Ended)
 		return
 	}
-	l.endings.Set(e, schedule.Never)
-	if !e.forgotten || l.entries[e.Case] != e {
-		return
+	l.endings.Set(e.Case.Namespace, e, schedule.Never)
+	if e.forgotten && l.entries[e.Case] == e {
+		l.drop(e)
 	}
-	for _, a := range e.accounts {
-		l.close(a)
+}
+
+func (l *Ledger) drop(e *Entry) {
+	for _, d := range e.deliveries {
+		l.release(d)
 	}
 	if e.earlier != nil {
 		e.earlier.later = e.later
@@ -196,7 +236,7 @@ func (l *Ledger) tidy(e *Entry) {
 		delete(l.forgotten, key)
 	}
 	delete(l.entries, e.Case)
-	e.accounts = nil
+	e.deliveries = nil
 	l.observer.Dropped(e)
 }
 
@@ -205,7 +245,8 @@ func (l *Ledger) Next() schedule.Instant { return l.timers.Next() }
 
 // Tick acts on the holds that have ended and the repeats that are due.
 func (l *Ledger) Tick(now schedule.Instant) {
-	for a, ok := l.timers.Pop(now); ok; a, ok = l.timers.Pop(now) {
-		l.settle(a, now)
+	for l.timers.Next() <= now {
+		d, _ := l.timers.Pop(now)
+		l.update(d, now)
 	}
 }

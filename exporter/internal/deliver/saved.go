@@ -1,84 +1,203 @@
 package deliver
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/track"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
+	"github.com/violation-exporter/violation-exporter/routes"
 )
 
 // Saved is an entry as the state stores it. docs/state.md describes the fields.
 type Saved struct {
 	track.Saved
-	Destinations []SavedAccount `json:"destinations,omitempty"`
+	Routes       []SavedRoute       `json:"routes,omitempty"`
+	Destinations []SavedDestination `json:"destinations,omitempty"`
 }
 
-// SavedAccount is what one destination has acknowledged, and is owed.
-type SavedAccount struct {
-	Receiver  string            `json:"receiver"`
-	Sink      string            `json:"sink"`
-	Target    string            `json:"target,omitempty"`
-	InsteadOf string            `json:"instead_of,omitempty"`
-	Owed      bool              `json:"owed,omitempty"`
-	SilentEnd bool              `json:"silent_end,omitempty"`
-	Sequence  uint32            `json:"sequence,omitempty"`
-	Told      violation.Reason  `json:"told,omitempty"`
-	Unsure    violation.Reason  `json:"unsure,omitempty"`
-	At        schedule.Instant  `json:"at,omitempty"`
-	Facts     violation.Facts   `json:"facts,omitzero"`
-	Labels    map[string]string `json:"labels,omitempty"`
-	Receipt   string            `json:"receipt,omitempty"`
+// SavedRoute is a route that took the episode. One with no Receiver dropped it.
+type SavedRoute struct {
+	ID       string `json:"id"`
+	Name     string `json:"name,omitempty"`
+	Receiver string `json:"receiver,omitempty"`
 }
 
-// Save leaves out the accounts that routing alone will bring back.
+// SavedDestination is what one destination has acknowledged, and what it has not.
+type SavedDestination struct {
+	Receiver string `json:"receiver"`
+	Sink     string `json:"sink"`
+	Target   string `json:"target,omitempty"`
+	// InsteadOf repeats Fallback for earlier versions.
+	InsteadOf   string           `json:"instead_of,omitempty"`
+	Fallback    FallbackReason   `json:"fallback,omitzero"`
+	NewPending  bool             `json:"owed,omitempty"`
+	SkipEnding  bool             `json:"silent_end,omitempty"`
+	Sequence    uint32           `json:"sequence,omitempty"`
+	AckedReason violation.Reason `json:"told,omitempty"`
+	// Acknowledged is missing from earlier versions, which stored what they gave up as told.
+	Acknowledged bool              `json:"acknowledged,omitempty"`
+	Unconfirmed  violation.Reason  `json:"unsure,omitempty"`
+	AckedAt      schedule.Instant  `json:"at,omitempty"`
+	Facts        SavedFacts        `json:"facts,omitzero"`
+	Labels       map[string]string `json:"labels,omitempty"`
+	Receipt      string            `json:"receipt,omitempty"`
+	DueSince     schedule.Instant  `json:"due_since,omitempty"`
+	Held         Hold              `json:"held,omitzero"`
+	Rejected     Failure           `json:"rejected,omitzero"`
+	GivenUp      Failure           `json:"given_up,omitzero"`
+}
+
+// SavedFacts is Facts, with a nil Enforced where an earlier version did not store it.
+type SavedFacts struct {
+	Action   violation.Action   `json:"action,omitempty"`
+	Blocked  bool               `json:"blocked,omitempty"`
+	Stuck    bool               `json:"stuck,omitempty"`
+	Severity violation.Severity `json:"severity,omitempty"`
+	Enforced *bool              `json:"enforced,omitempty"`
+}
+
+// Hold is what keeps firing notifications back. Endings are never held.
+type Hold struct {
+	Cause string `json:"cause"`
+	// Name is the mute's comment, or the time intervals' names.
+	Name string `json:"name,omitempty"`
+	// Outside says that the intervals are the route's active ones, and not its muted ones.
+	Outside bool             `json:"outside,omitempty"`
+	Until   schedule.Instant `json:"until,omitempty"`
+}
+
+// Failure is why a notification was rejected or given up.
+type Failure struct {
+	Cause string `json:"cause"`
+	// Reason is the notification's, and empty for a refresh.
+	Reason violation.Reason `json:"reason,omitempty"`
+	Error  string           `json:"error"`
+	At     schedule.Instant `json:"at"`
+	// retries is not stored: a new leader may have new settings, and tries at once.
+	retries int
+}
+
+// FallbackReason says why a destination stands in for a namespace's own.
+type FallbackReason struct {
+	Cause string `json:"cause"`
+	// Key is the Namespace's label or annotation, and Value is what it held.
+	Key   string `json:"key"`
+	Value string `json:"value,omitempty"`
+}
+
+// Save returns the entry's record. It shares nothing that will change.
 func (e *Entry) Save() Saved {
 	s := Saved{Saved: e.Case.Save()}
-	for _, a := range e.accounts {
-		if a.sequence == 0 && !a.owed {
-			continue
+	for _, stop := range e.stops {
+		s.Routes = append(s.Routes, savedRoute(stop))
+	}
+	for _, d := range e.deliveries {
+		// Routing alone brings back a delivery to which nothing has happened.
+		if d.sequence > 0 || d.newPending || d.hold != nil || d.givenUp != nil {
+			s.Destinations = append(s.Destinations, d.save())
 		}
-		saved := SavedAccount{
-			Receiver: a.lane.receiver.name, Sink: a.lane.receiver.sink, Target: a.lane.target, InsteadOf: a.insteadOf,
-			Owed: a.owed, SilentEnd: a.silentEnd, Sequence: a.sequence, Told: a.told, Unsure: a.unsure, At: a.at,
-			Facts: a.facts, Labels: a.heardLabels, Receipt: a.receipt,
-		}
-		if a.owed {
-			saved.Labels = a.labels
-		}
-		s.Destinations = append(s.Destinations, saved)
 	}
 	return s
 }
 
-// Restore adds a saved entry, without the accounts of receivers that are gone.
+func savedRoute(r *routes.Route) SavedRoute {
+	return SavedRoute{ID: r.ID, Name: r.Name, Receiver: r.Receiver}
+}
+
+func (d *delivery) save() SavedDestination {
+	r, facts := d.dest.receiver, d.ackedFacts
+	s := SavedDestination{
+		Receiver: r.name, Sink: r.sink, Target: d.dest.target, Fallback: d.fallback, InsteadOf: d.insteadOf(),
+		NewPending: d.newPending, SkipEnding: d.skipEnding, Sequence: d.sequence, Unconfirmed: d.unconfirmed, DueSince: d.dueSince,
+		AckedReason: d.ackedReason, AckedAt: d.ackedAt, Acknowledged: d.ackedReason != "" && !d.assumed,
+		Facts:  SavedFacts{Action: facts.Action, Blocked: facts.Blocked, Stuck: facts.Stuck, Severity: facts.Severity},
+		Labels: d.ackedLabels, Receipt: d.receipt, Rejected: valueOf(d.rejected), GivenUp: valueOf(d.givenUp),
+	}
+	if !d.enforcedUnknown {
+		s.Facts.Enforced = &facts.Enforced
+	}
+	if d.newPending {
+		s.Labels = d.labels
+	}
+	if !d.firing() {
+		s.Held = valueOf(d.hold)
+	}
+	if d.dueSince != 0 && !r.ledger.stopped {
+		// After a crash, nobody can say whether what was due had been sent.
+		s.Unconfirmed = cmp.Or(d.difference(), d.unconfirmed)
+	}
+	return s
+}
+
+// Restore adds a saved entry, without the deliveries of receivers that are gone.
 // The episodes of one violation must come oldest first.
 func (l *Ledger) Restore(s *Saved, now schedule.Instant) *Entry {
 	e := l.entry(l.tracker.Restore(&s.Saved, now))
-	for _, saved := range s.Destinations {
-		r := l.heir(saved.Receiver, saved.Sink)
-		if r == nil || e.account(r, saved.Target) != nil {
-			continue
-		}
-		a := l.open(e, r, saved.Target)
-		a.owed, a.silentEnd, a.sequence = saved.Owed, saved.SilentEnd, saved.Sequence
-		a.told, a.at = violation.Reason(l.cache.Intern(string(saved.Told))), saved.At
-		a.facts, a.labels, a.heardLabels = track.InternFacts(saved.Facts), saved.Labels, saved.Labels
-		if a.setReceipt(saved.Receipt); saved.InsteadOf != "" || saved.Unsure != "" {
-			a.own().insteadOf, a.own().unsure = saved.InsteadOf, saved.Unsure
+	for _, saved := range s.Routes {
+		e.stops = append(e.stops, l.detachedRoute(saved))
+	}
+	for i := range s.Destinations {
+		saved := &s.Destinations[i]
+		r := l.receiverOf(saved.Receiver, saved.Sink)
+		if r != nil && e.delivery(r, saved.Target) == nil {
+			l.restoreDelivery(e.addDelivery(r, saved.Target), saved)
 		}
 	}
 	return e
 }
 
-func (l *Ledger) heir(name, sink string) *Receiver {
+func (l *Ledger) restoreDelivery(d *delivery, s *SavedDestination) {
+	r := d.dest.receiver
+	d.newPending, d.skipEnding, d.sequence, d.dueSince = s.NewPending, s.SkipEnding, s.Sequence, s.DueSince
+	d.ackedReason, d.ackedAt = violation.Reason(l.cache.Intern(string(s.AckedReason))), s.AckedAt
+	d.assumed = s.AckedReason != "" && !s.Acknowledged
+	d.ackedFacts = track.InternFacts(violation.Facts{
+		Action: s.Facts.Action, Blocked: s.Facts.Blocked, Stuck: s.Facts.Stuck, Severity: s.Facts.Severity, Enforced: valueOf(s.Facts.Enforced),
+	})
+	d.enforcedUnknown = s.Facts.Enforced == nil
+	d.labels, d.ackedLabels, d.hold = s.Labels, s.Labels, pointerTo(s.Held)
+
+	x := extra{unconfirmed: s.Unconfirmed, rejected: pointerTo(s.Rejected), givenUp: pointerTo(s.GivenUp), fallback: s.Fallback}
+	if s.InsteadOf != "" && s.Fallback.Cause == "" {
+		x.fallback = FallbackReason{Cause: causeNoTarget, Key: valueOf(r.traits.TargetFrom).Key, Value: s.InsteadOf}
+	}
+	if x != (extra{}) {
+		*d.editExtra() = x
+	}
+	d.setReceipt(s.Receipt)
+	if s.Acknowledged && !d.endingSkipped() {
+		r.lastSuccess = max(r.lastSuccess, s.AckedAt)
+	}
+}
+
+// receiverOf returns the receiver that has a saved one's history: by its name, or by a previous name.
+func (l *Ledger) receiverOf(name, sink string) *Receiver {
 	if r := l.receivers[name]; r != nil && r.sink == sink {
 		return r
 	}
 	for _, r := range l.receivers {
-		if r.sink == sink && slices.Contains(r.previous, name) {
+		if r.sink == sink && slices.Contains(r.previousNames, name) {
 			return r
 		}
 	}
 	return nil
+}
+
+// valueOf returns the zero value for nil.
+func valueOf[T any](pointer *T) (value T) {
+	if pointer != nil {
+		value = *pointer
+	}
+	return value
+}
+
+// pointerTo returns nil for the zero value.
+func pointerTo[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return new(value)
 }

@@ -7,88 +7,111 @@ import (
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/status"
+	"github.com/violation-exporter/violation-exporter/exporter/violation"
 )
 
-// Receivers returns each receiver's health, in the config's order. It visits every account.
-func (l *Ledger) Receivers() []status.Receiver {
-	all := make([]status.Receiver, len(l.config.Receivers))
-	of := make(map[*Receiver]*status.Receiver, len(all))
-	for i, spec := range l.config.Receivers {
-		r := l.receivers[spec.Name]
-		all[i] = status.Receiver{Name: r.name, Sink: r.sink, Healthy: true, Delivered: r.delivered, LastSuccess: r.lastSuccess.Time()}
-		for _, ln := range r.lanes {
-			if ln.err != nil {
-				all[i].Healthy, all[i].Error = false, ln.err.Error()
-			}
-		}
-		of[r] = &all[i]
-	}
-	for _, e := range l.entries {
-		for _, a := range e.accounts {
-			if a.dueSince == 0 {
-				continue
-			}
-			health, since := of[a.lane.receiver], a.dueSince.Time()
-			if health.Backlog++; health.Backlog == 1 || since.Before(health.OldestSince) {
-				health.OldestSince = since
-			}
-		}
-	}
-	return all
-}
-
-// Deliveries says where an entry stands with each destination, and why.
+// Deliveries says where an entry stands with each destination, and which routes dropped it.
 func (l *Ledger) Deliveries(e *Entry, now schedule.Instant) []status.Delivery {
-	all := make([]status.Delivery, len(e.accounts))
-	for i, a := range e.accounts {
-		all[i] = status.Delivery{Receiver: a.lane.receiver.name, Target: a.lane.target, Told: a.told, At: a.at.Time()}
-		all[i].State, all[i].Why = l.explain(a, now)
-		if a.insteadOf != "" {
-			all[i].Why += fmt.Sprintf(" This is the fallback, since %s could not be written to.", a.insteadOf)
+	all := make([]status.Delivery, 0, len(e.deliveries))
+	for _, d := range e.deliveries {
+		all = append(all, d.status(now))
+	}
+	for _, stop := range e.stops {
+		if stop.Drop {
+			name := cmp.Or(stop.Name, stop.ID)
+			all = append(all, status.Delivery{State: status.Dropped, Route: name, Why: fmt.Sprintf("The route %s dropped it.", name)})
 		}
 	}
 	return all
 }
 
-func (l *Ledger) explain(a *account, now schedule.Instant) (state, why string) {
-	c, ln := a.entry.Case, a.lane
-	switch due := a.dueSince != 0; {
-	case due && ln.err != nil:
-		return status.Failed, fmt.Sprintf("It will be tried again. The last attempt failed: %v", ln.err)
-	case due && a.blocked():
-		return status.Waiting, "The end of its previous episode must be told first."
-	case due && now < ln.gathering:
-		return status.Waiting, "It waits for others to share its message (group_wait)."
-	case due && now < a.notBefore:
-		return status.Waiting, "The receiver is pacing its messages."
-	case due:
-		return status.Waiting, "It is next in line."
-	case a.problem != "":
-		return status.Failed, a.problem
-	case a.sequence == 0 && c.Ended != 0:
-		return status.Muted, "It ended while it was held back."
-	case a.hold != notHeld && c.Ended == 0 && (!a.firing() || a.facts != c.Facts):
-		return l.explainHold(a, now)
-	case !a.firing() && a.silentEnd:
-		return status.Delivered, "The beginning was acknowledged. The route sends no endings."
+// endingSkipped reports whether the delivery was finished without sending its ending.
+func (d *delivery) endingSkipped() bool { return d.skipEnding && isEnding(d.ackedReason) }
+
+func (d *delivery) status(now schedule.Instant) status.Delivery {
+	c := d.entry.Case
+	s := status.Delivery{Receiver: d.dest.receiver.name, Target: d.dest.target, Fallback: status.Fallback(d.fallback)}
+	if !d.assumed && !d.endingSkipped() {
+		s.Told, s.At = d.ackedReason, d.ackedAt.Time()
+	}
+	switch {
+	case d.dueSince != 0 && d.dest.err != nil:
+		s.State, s.Error, s.RetryAt = status.Failed, d.dest.err.Error(), max(d.dest.retryAt, d.notBefore, now).Time()
+		s.Why = "It will be tried again. The last attempt failed: " + s.Error
+	case d.rejected != nil:
+		next := d.notBefore
+		if d.dueSince == 0 {
+			next = d.refreshAt
+		}
+		s.State, s.Error, s.RetryAt = status.Failed, d.rejected.Error, max(next, now).Time()
+		s.Why = "It will be tried again. The receiver rejected it: " + s.Error
+	case d.dueSince != 0:
+		s.State, s.Why = status.Waiting, d.explainWait(now)
+	case d.givenUp != nil:
+		s.State, s.GivenUp, s.Error = status.Failed, true, d.givenUp.Error
+		s.Why = fmt.Sprintf("%q was given up at %s: %s", cmp.Or(d.givenUp.Reason, "refresh"), clockTime(d.givenUp.At), s.Error)
+	case d.hold != nil && (!d.firing() && !isEnding(d.ackedReason) || c.Ended == 0 && (!d.firing() || d.ackedFacts != c.Facts)):
+		s.State, s.Why = d.explainHold()
+		s.Hold = status.Hold{Cause: d.hold.Cause, Name: d.hold.Name, Until: d.hold.Until.Time()}
+	case d.ackedReason == "":
+		s.State, s.Why = status.Muted, "It ended before it was sent."
+	case d.assumed:
+		s.State, s.Why = status.Unknown, "It was sent, but there is no record of whether the receiver took it."
+	case d.endingSkipped():
+		s.State, s.Why = status.Delivered, "The beginning was acknowledged. The route sends no endings."
 	default:
-		return status.Delivered, fmt.Sprintf("The receiver acknowledged %q.", a.told)
+		s.State, s.Why = status.Delivered, fmt.Sprintf("The receiver acknowledged %q.", d.ackedReason)
+	}
+	if d.fallback.Cause != "" {
+		s.Why = fmt.Sprintf("This is the fallback, because %s. %s", d.fallback, s.Why)
+	}
+	return s
+}
+
+func (d *delivery) explainWait(now schedule.Instant) string {
+	switch {
+	case d.blocked():
+		return "The end of its previous episode must be sent first."
+	case now < d.dest.groupUntil:
+		return "It waits for others to share its message (group_wait)."
+	case now < d.notBefore:
+		return "The receiver is pacing its messages."
+	default:
+		return "It is next in line."
 	}
 }
 
-func (l *Ledger) explainHold(a *account, now schedule.Instant) (state, why string) {
-	switch c := a.entry.Case; a.hold {
-	case heldForTime:
-		return status.Waiting, fmt.Sprintf("It is told once it has been open for %s (for).", a.route.For)
-	case heldForCount:
-		return status.Waiting, fmt.Sprintf("It has been seen %d times, and is told at %d (min_count).", c.Count(), a.route.MinCount)
-	case heldByInterval:
-		return status.Muted, "The route's time intervals hold it back for now."
+func (d *delivery) explainHold() (state, why string) {
+	c, hold := d.entry.Case, d.hold
+	var by string
+	state = status.Muted
+	switch {
+	case hold.Cause == heldForTime:
+		state, by = status.Waiting, "by the route's minimum age (for)"
+	case hold.Cause == heldForCount && d.route != nil:
+		state, by = status.Waiting, fmt.Sprintf("at %d of %d sightings (min_count)", c.Count(), d.route.MinCount)
+	case hold.Cause == heldForCount:
+		by = "for too few sightings (min_count)"
+	case hold.Cause == heldByMute:
+		by = fmt.Sprintf("by the mute %q", hold.Name)
+	case hold.Outside:
+		by = "outside the active time interval " + hold.Name
 	default:
-		var until string
-		if mute := l.mute(a, now); mute != nil {
-			until = fmt.Sprintf("A mute holds it back until %s: %s", mute.Expires.UTC().Format(time.RFC3339), mute.Comment)
-		}
-		return status.Muted, cmp.Or(until, "A mute held it back.")
+		by = "by the time interval " + hold.Name
+	}
+	if hold.Until != 0 {
+		by += " until " + clockTime(hold.Until)
+	}
+	switch {
+	case c.Ended != 0:
+		return status.Muted, "It ended while it was held back " + by + "."
+	case d.unconfirmed == violation.New:
+		return state, "It is held back " + by + ". An earlier attempt may have arrived, so its ending will be sent."
+	case d.firing():
+		return state, "Its latest change is held back " + by + "."
+	default:
+		return state, "It is held back " + by + "."
 	}
 }
+
+func clockTime(at schedule.Instant) string { return at.Time().Format(time.DateOnly + " 15:04 MST") }

@@ -18,6 +18,8 @@ type Metrics struct {
 
 	Dropped, Muted, Fallbacks, Delivered, Failed *prometheus.CounterVec
 	Delay                                        *prometheus.HistogramVec
+	GivenUp                                      *prometheus.CounterVec
+	Rejected, ReplicaUp                          *Snapshot
 	Backlog, BacklogAge, ReceiverUp              *Snapshot
 
 	WatchUp, WatchContact *prometheus.GaugeVec
@@ -70,7 +72,10 @@ func New(registry prometheus.Registerer) *Metrics {
 		}, []string{"receiver"}),
 		Backlog:    snapshot("backlog", "Notifications that are due and not yet acknowledged.", "receiver"),
 		BacklogAge: snapshot("backlog_age_seconds", "Age of the oldest notification of the backlog.", "receiver"),
-		ReceiverUp: snapshot("receiver_up", "0 while the last attempt at any of a receiver's targets failed, else 1.", "receiver"),
+		ReceiverUp: snapshot("receiver_up", "0 while any of a receiver's targets is failing or rejecting, else 1.", "receiver"),
+		ReplicaUp:  snapshot("receiver_replica_up", "0 while the last request to one Alertmanager of a receiver failed, else 1.", "receiver", "replica"),
+		Rejected:   snapshot("backlog_rejected", "Notifications of the backlog that the receiver rejected, and that are tried again slowly.", "receiver"),
+		GivenUp:    counter("given_up_total", "Notifications that did not arrive and will not be tried again, by cause (rejected, no_target, limit).", "receiver", "cause"),
 
 		WatchUp:      gauge("watch_up", "1 while a resource is listed and watched; 0 while it is starting, failing or forbidden.", "resource"),
 		WatchContact: gauge("watch_last_contact_timestamp_seconds", "When the API server last answered about a resource.", "resource"),

@@ -112,7 +112,7 @@ func TestRetryAfterIsHonoured(t *testing.T) {
 }
 
 func TestOneMessageBlocksNoOther(t *testing.T) {
-	for class, backlog := range map[sinks.Class]float64{sinks.BadMessage: 0, sinks.Retry: 1, sinks.Later: 1} {
+	for class, backlog := range map[sinks.Class]float64{sinks.BadMessage: 1, sinks.Retry: 1, sinks.Later: 1} {
 		t.Run(string(class), func(t *testing.T) {
 			w := newWorld(t, oneReceiver)
 			w.answer = func(_, _ string, m sinks.Message) sinks.Result {

@@ -13,30 +13,16 @@ import (
 func (p *Pipeline) Measure() {
 	now := p.lock()
 	defer p.mu.Unlock()
-	var backlog, age, up, stuck, unnamed []metrics.Sample
+	var stuck, unnamed []metrics.Sample
 	if p.running() {
 		stuck = []metrics.Sample{{Value: float64(p.term.tracker.Tally().Stuck)}}
-		for _, r := range p.term.ledger.Receivers() {
-			labels := []string{r.Name}
-			var waited, healthy float64
-			if r.Backlog > 0 {
-				waited = now.Time().Sub(r.OldestSince).Seconds()
-			}
-			if r.Healthy {
-				healthy = 1
-			}
-			backlog = append(backlog, metrics.Sample{Labels: labels, Value: float64(r.Backlog)})
-			age, up = append(age, metrics.Sample{Labels: labels, Value: waited}), append(up, metrics.Sample{Labels: labels, Value: healthy})
-		}
 		for _, policy := range p.cache.Policies() {
 			if policy.Engine == violation.Gatekeeper {
 				unnamed = append(unnamed, metrics.Sample{Labels: []string{policy.Kind, policy.Name}, Value: float64(p.term.tracker.Unnamed(policy))})
 			}
 		}
 	}
-	p.metrics.Backlog.Set(backlog)
-	p.metrics.BacklogAge.Set(age)
-	p.metrics.ReceiverUp.Set(up)
+	p.measureReceivers(now)
 	p.metrics.Stuck.Set(stuck)
 	p.metrics.Unnamed.Set(unnamed)
 	p.metrics.Open.Set(p.openSeries())

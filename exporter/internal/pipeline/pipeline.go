@@ -30,7 +30,9 @@ type Pipeline struct {
 
 	clock   func() time.Time
 	metrics *metrics.Metrics
-	log     *slog.Logger
+	// log is for use under the lock, and directLog for use outside it.
+	log, directLog *slog.Logger
+	logs           logQueue
 
 	mu     sync.Mutex
 	config *config.Config
@@ -49,8 +51,9 @@ type Pipeline struct {
 func New(cfg *config.Config, clock func() time.Time, m *metrics.Metrics, log *slog.Logger) *Pipeline {
 	p := &Pipeline{
 		Alarm: make(chan struct{}, 1), Fallbacks: make(chan deliver.Fallback, 4096),
-		clock: clock, metrics: m, log: log, cache: cluster.New(), warnings: map[string]*rate.Limiter{},
+		clock: clock, metrics: m, directLog: log, cache: cluster.New(), warnings: map[string]*rate.Limiter{},
 	}
+	p.log = p.logs.logger(log)
 	p.Configure(cfg)
 	return p
 }
@@ -63,6 +66,7 @@ func (p *Pipeline) lock() schedule.Instant {
 
 // unlock draws the conclusions of what the caller did.
 func (p *Pipeline) unlock(now schedule.Instant) {
+	defer p.logs.flush()
 	defer p.mu.Unlock()
 	if !p.running() {
 		return

@@ -42,7 +42,7 @@ func (p *Pipeline) Lead(ctx context.Context, store state.Store) error {
 	t.attributor = attribute.New(p.cache, p.metrics, t.tracker.Add)
 	var loaded *state.Loaded
 	if store != nil {
-		t.keeper = &state.Keeper{Store: store, Shards: state.NewShards(), Lock: &p.mu, Metrics: p.metrics, Log: p.log}
+		t.keeper = &state.Keeper{Store: store, Shards: state.NewShards(), Lock: &p.mu, Metrics: p.metrics, Log: p.directLog}
 		var err error
 		if loaded, err = t.keeper.Load(ctx); err != nil {
 			return err

@@ -31,7 +31,7 @@ func (p *Pipeline) Overview() status.Overview {
 	defer p.mu.Unlock()
 	o := status.Overview{Cluster: p.config.Cluster, Now: now.Time(), Receivers: []status.Receiver{}, Sources: []status.Source{}, History: []status.Point{}}
 	if p.running() {
-		o.Receivers, o.History = p.term.ledger.Receivers(), p.term.history.until(now)
+		o.Receivers, o.History = p.term.ledger.Receivers(now), p.term.history.until(now)
 	}
 	return o
 }
@@ -88,7 +88,7 @@ func (p *Pipeline) Violation(fingerprint string) (status.Detail, bool) {
 			Row: row(c, p.routing(e, routings{})), Cluster: n.Cluster, Episode: n.Episode, Messages: n.Messages, Objects: n.Objects,
 			ObjectCount: n.ObjectCount, Users: n.Users, Runbook: n.Runbook, Evidence: c.Evidence(),
 			PolicyTitle: n.PolicyTitle, PolicyDescription: n.PolicyDescription, Release: n.Release, Exception: n.Exception,
-			Path: step(p.config.Tree.Explain(p.term.ledger.Subject(c))), Deliveries: p.term.ledger.Deliveries(e, now),
+			Path: step(p.term.ledger.Path(e)), Deliveries: p.term.ledger.Deliveries(e, now),
 		}
 		if c.Open() {
 			d.Ending = c.Reason

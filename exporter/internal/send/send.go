@@ -88,13 +88,17 @@ func (w *Workers) Configure(cfg *config.Config) error {
 }
 
 func (w *Workers) assign(known *worker, r *deliver.Receiver, spec config.Receiver, sink sinks.Sink) *worker {
+	if sink != nil {
+		r.SetSink(sink)
+	}
 	if known == nil {
 		ctx, stop := context.WithCancel(w.ctx)
 		started := &worker{receiver: r, spec: spec, replacement: make(chan sinks.Sink, 1), stop: stop}
 		w.running.Go(func() { w.work(ctx, started, sink) })
 		return started
 	}
-	if known.spec = spec; sink != nil {
+	known.spec = spec
+	if sink != nil {
 		select {
 		case unused := <-known.replacement:
 			w.running.Go(func() { w.close(unused) })
@@ -132,7 +136,8 @@ func (w *Workers) work(ctx context.Context, me *worker, sink sinks.Sink) {
 		next := schedule.At(time.Now().Add(100 * time.Millisecond))
 		if w.allowed() {
 			var batch *deliver.Batch
-			if batch, next = w.pipeline.Take(me.receiver); batch != nil {
+			batch, next = w.pipeline.Take(me.receiver)
+			if batch != nil {
 				replace()
 				sendCtx, cancel := context.WithTimeout(ctx, batch.Timeout)
 				results := sink.Send(sendCtx, batch.Target, batch.Messages)
@@ -170,4 +175,5 @@ func (w *Workers) Drain() {
 	w.pipeline.Hurry()
 	close(w.draining)
 	w.running.Wait()
+	w.pipeline.Drained()
 }

@@ -16,6 +16,8 @@ const (
 	Muted = "muted"
 	// Failed says that the last attempt failed. It is tried again unless GivenUp is set.
 	Failed = "failed"
+	// Unknown says that a notification was sent, and nothing records whether the receiver took it.
+	Unknown = "unknown"
 	// Dropped says that a route dropped the violation. Such a Delivery has no Receiver.
 	Dropped = "dropped"
 )
