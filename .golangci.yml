@@ -180,7 +180,10 @@ linters:
           list-mode: lax
           files: ["${base-path}/exporter/internal/web/**", "!$test"]
           deny: *later
-          allow: [*status, *metrics, *schedule, *cluster, *decode, *attribute, *track, *deliver, *state, *pipeline, *watch, &saved github.com/violation-exporter/violation-exporter/exporter/internal/saved]
+          allow:
+            - *status
+            - github.com/violation-exporter/violation-exporter/exporter/internal/access
+            - github.com/violation-exporter/violation-exporter/exporter/internal/peer
   exclusions:
     presets: [std-error-handling]
     rules:

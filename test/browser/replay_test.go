@@ -113,6 +113,16 @@ func testStuckRollout(t *testing.T, b *browser.Browser) {
 	p.Shows(".target .receiver, .target .number strong", "pager continue", "1")
 	p.Fits("replay-routes")
 
+	// Each count is the length of the list that it links to, though a violation can stop at several routes.
+	counts := p.Texts(".routes .number a")
+	if len(counts) < 3 {
+		t.Fatalf("the counts that link are %q", counts)
+	}
+	for i, count := range counts {
+		query := p.Eval(fmt.Sprintf("document.querySelectorAll('.routes .number a')[%d].hash.split('?')[1]", i))
+		p.Until(fmt.Sprintf("fetch('api/v1/violations?%s').then((reply) => reply.json()).then((list) => list.total)", query), count)
+	}
+
 	p.Click(".tabs a", "Health")
 	p.Shows(".receivers tbody strong", "pager", "payments", "search", "platform", "archive")
 	p.Mentions(".receivers tbody tr", "pager alertmanager not contacted 0 1")

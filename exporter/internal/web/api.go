@@ -58,10 +58,11 @@ func (a *api) unlessStandby(next endpoint) endpoint {
 	return func(w http.ResponseWriter, r *http.Request, v viewer) error {
 		o := a.source.Overview()
 		switch {
+		case v.caller != nil && (o.Mode == "standby" || o.Mode == "starting"):
+			// Behind a Service, callers meet a replica that is taking over without having chosen it.
+			return errNoLeader
 		case o.Mode != "standby":
 			return next(w, r, v)
-		case v.caller != nil:
-			return errNoLeader
 		case o.Leader == "":
 			return refuse(http.StatusServiceUnavailable, "this replica is standing by, and no Pod leads at the moment")
 		default:

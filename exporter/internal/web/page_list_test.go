@@ -75,7 +75,7 @@ func testEnded(t *testing.T, b *browser.Browser) {
 	p := b.Open(t, url)
 	p.Click(".tile", "Ended 2 or more, in the last 24 hours")
 	p.Shows(workloads, "worker", "api")
-	p.Mentions(".window", "Some that ended up to Jan 2, 11:00:00 UTC are missing")
+	p.Mentions(".window", "Some that ended up to Jan 2, 11:00:00 UTC may be missing")
 	p.Fits("ended")
 	p.Look("light", 375, 800)
 	p.Shows(".violation .seen", "ended 10 min ago", "ended 3 h ago")
@@ -123,14 +123,8 @@ func testRefreshKeepsFocus(t *testing.T, b *browser.Browser) {
 }
 
 func testDownload(t *testing.T, b *browser.Browser) {
-	var down atomic.Bool
-	h := New(smallCluster(), nil)
-	p := b.Open(t, serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if down.Load() {
-			panic(http.ErrAbortHandler)
-		}
-		h.ServeHTTP(w, r)
-	}))+"#/violations?stuck=true")
+	url, down := serveUnreliably(t)
+	p := b.Open(t, url+"#/violations?stuck=true")
 	p.Shows(workloads, "checkout")
 	down.Store(true)
 	p.Click(".download", "")
@@ -176,4 +170,54 @@ func testLogin(t *testing.T, b *browser.Browser) {
 	p.Click("footer button", "Sign out")
 	p.Shows("main h1", "Sign in")
 	p.Until("sessionStorage.length", "0")
+}
+
+func testLargeCluster(t *testing.T, b *browser.Browser) {
+	p := b.Open(t, serve(t, New(largeCluster(), nil)))
+	small := func() {
+		t.Helper()
+		p.Until("document.querySelectorAll('*').length < 2000", "true")
+	}
+	const atPager = "document.querySelector('.pager')?.getBoundingClientRect().top < innerHeight + 100 && scrollY > 0"
+	p.Shows(".pager span", "1–50 of 100,000")
+	p.Fits("large")
+	small()
+	p.Click(".pager a", "Last")
+	p.Shows(".pager span", "99,951–100,000 of 100,000")
+	// The new page shows from its first row, and Enter turns it again.
+	p.Until("Math.round(document.querySelector('.results').getBoundingClientRect().top)", "0")
+	p.Shows(".turner :focus", "‹ Previous")
+	p.Press(input.Enter)
+	p.Shows(".pager span", "99,901–99,950 of 100,000")
+	p.Shows(".turner :focus", "‹ Previous")
+	p.Click(".pager a", "Next")
+	p.Shows(".pager span", "99,951–100,000 of 100,000")
+	p.Eval("history.back()")
+	p.Shows(".pager :focus", "Next")
+	p.Until(atPager, "true")
+	p.Eval("history.forward()")
+	p.Shows(".pager span", "99,951–100,000 of 100,000")
+
+	// Back from a violation, the list is where it was left.
+	p.Click(".violation .workload", "app-99999")
+	p.Shows(".path summary", "4,999 routes did not match")
+	small()
+	p.Eval("history.back()")
+	p.Until(atPager, "true")
+	p.Shows(".violation:has(:focus) .workload strong", "app-99999")
+	p.Press(input.Enter)
+	p.Click(".crumbs a", "Violations")
+	p.Shows(".violation:has(:focus) .workload strong", "app-99999")
+
+	p.Type("/app-99999")
+	p.Shows(workloads, "app-99999")
+	p.Click(".violation .policy a", "")
+	p.Click(".path summary", "")
+	p.Until("document.querySelectorAll('details .step').length", "4999")
+	p.Click(".path summary", "")
+	small()
+	p.Click(".step a", "route.routes[4999]")
+	p.Shows(".target .branch a", "route.routes[4999]")
+	p.Shows(matches, "5,001 routes")
+	small()
 }

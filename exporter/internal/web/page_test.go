@@ -42,6 +42,18 @@ func serve(t *testing.T, h http.Handler) string {
 	return server.URL + "/"
 }
 
+// serveUnreliably serves the small cluster, and hangs up on each request while down is set.
+func serveUnreliably(t *testing.T) (url string, down *atomic.Bool) {
+	down = &atomic.Bool{}
+	h := New(smallCluster(), nil)
+	return serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if down.Load() {
+			panic(http.ErrAbortHandler)
+		}
+		h.ServeHTTP(w, r)
+	})), down
+}
+
 func testList(t *testing.T, b *browser.Browser) {
 	p := b.Open(t, serve(t, New(smallCluster(), nil)))
 	p.Shows(workloads, "acme:reader", "checkout", "report", "debug", "index")
@@ -287,14 +299,8 @@ func testDryRun(t *testing.T, b *browser.Browser) {
 }
 
 func testOutage(t *testing.T, b *browser.Browser) {
-	var down atomic.Bool
-	h := New(smallCluster(), nil)
-	p := b.Open(t, serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if down.Load() {
-			panic(http.ErrAbortHandler)
-		}
-		h.ServeHTTP(w, r)
-	})))
+	url, down := serveUnreliably(t)
+	p := b.Open(t, url)
 	p.Shows(matches, "5 violations")
 	p.Click("button", "Pause updates")
 	p.Shows(".mode .state", "paused")
@@ -314,54 +320,4 @@ func testOutage(t *testing.T, b *browser.Browser) {
 	p.Click("button", "Try again")
 	p.Shows(".notice")
 	p.Shows(workloads, "api")
-}
-
-func testLargeCluster(t *testing.T, b *browser.Browser) {
-	p := b.Open(t, serve(t, New(largeCluster(), nil)))
-	small := func() {
-		t.Helper()
-		p.Until("document.querySelectorAll('*').length < 2000", "true")
-	}
-	const atPager = "document.querySelector('.pager')?.getBoundingClientRect().top < innerHeight + 100 && scrollY > 0"
-	p.Shows(".pager span", "1–50 of 100,000")
-	p.Fits("large")
-	small()
-	p.Click(".pager a", "Last")
-	p.Shows(".pager span", "99,951–100,000 of 100,000")
-	// The new page shows from its first row, and Enter turns it again.
-	p.Until("Math.round(document.querySelector('.results').getBoundingClientRect().top)", "0")
-	p.Shows(".turner :focus", "‹ Previous")
-	p.Press(input.Enter)
-	p.Shows(".pager span", "99,901–99,950 of 100,000")
-	p.Shows(".turner :focus", "‹ Previous")
-	p.Click(".pager a", "Next")
-	p.Shows(".pager span", "99,951–100,000 of 100,000")
-	p.Eval("history.back()")
-	p.Shows(".pager :focus", "Next")
-	p.Until(atPager, "true")
-	p.Eval("history.forward()")
-	p.Shows(".pager span", "99,951–100,000 of 100,000")
-
-	// Back from a violation, the list is where it was left.
-	p.Click(".violation .workload", "app-99999")
-	p.Shows(".path summary", "4,999 routes did not match")
-	small()
-	p.Eval("history.back()")
-	p.Until(atPager, "true")
-	p.Shows(".violation:has(:focus) .workload strong", "app-99999")
-	p.Press(input.Enter)
-	p.Click(".crumbs a", "Violations")
-	p.Shows(".violation:has(:focus) .workload strong", "app-99999")
-
-	p.Type("/app-99999")
-	p.Shows(workloads, "app-99999")
-	p.Click(".violation .policy a", "")
-	p.Click(".path summary", "")
-	p.Until("document.querySelectorAll('details .step').length", "4999")
-	p.Click(".path summary", "")
-	small()
-	p.Click(".step a", "route.routes[4999]")
-	p.Shows(".target .branch a", "route.routes[4999]")
-	p.Shows(matches, "5,001 routes")
-	small()
 }

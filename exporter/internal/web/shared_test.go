@@ -179,6 +179,15 @@ func TestAStandbyWithNoWayToTheLeaderShowsNothing(t *testing.T) {
 	wantError(t, authorized(page, "Bearer admin"), "/api/v1/violations", http.StatusServiceUnavailable, "no replica that leads")
 }
 
+func TestATakeoverIsNoCleanCluster(t *testing.T) {
+	source := sourceOf()
+	source.overview.Mode = "starting"
+	h, _ := sharedPage(source)
+	for _, target := range []string{"violations", "violations.csv", "violations/0123"} {
+		wantError(t, authorized(h, "Bearer payments"), "/api/v1/"+target, http.StatusServiceUnavailable, "try again")
+	}
+}
+
 func TestSharedHosts(t *testing.T) {
 	for want, hosts := range map[int][]string{http.StatusOK: nil, http.StatusForbidden: {"violations.example.com"}} {
 		page, _ := NewShared(smallCluster(), Sharing{AllowedHosts: hosts})

@@ -85,7 +85,7 @@ function row(node, isTarget, toggler) {
         node.name && h('span.muted.id', node.id)))),
     h('td.receiver', destination(node), ' ', node.continue && badge('continue')),
     h('td.number', figure(node.open, 'route')),
-    h('td.number.below', isParent && figure(node.below, 'below_route')));
+    h('td.number.below', (isParent || node.below > 0) && figure(node.below, 'below_route')));
 }
 
 const toggle = (node, offset) => h('button.toggle', {

@@ -17,7 +17,7 @@ export function rows(violations, query, now) {
   const body = (members) => members.map((v, i) => row(v, now, {
     withNamespace: group !== 'namespace',
     again: i > 0 && sameWorkload(v, members[i - 1]),
-    labels: labelsOf(v).filter(([name]) => name !== group && (name.startsWith('route.') || (group !== 'namespace' && query.has(name)))),
+    labels: rowLabels(v, group, query),
   }));
   if (!group) return table('violations', columns, h('tbody', body(violations)));
   return table('violations', columns, [...Map.groupBy(violations, (v) => valueOf(v, group))].map(([value, members]) =>
@@ -26,6 +26,12 @@ export function rows(violations, query, now) {
         h('a.name', { href: changed({ [group]: value }), title: 'Show only these' }, isLabel(group) && `${labelKey(group)}: `, valueName(group, value)),
         group === 'namespace' && namespaceTags(members[0]))),
       body(members))));
+}
+
+// rowLabels returns the route labels, and the namespace labels that are filtered by, unless the row's heading says the same.
+function rowLabels(v, group, query) {
+  const inHeading = (name, value) => name === group || (group === 'namespace' && v.namespace_labels?.[labelKey(name)] === value);
+  return labelsOf(v).filter(([name, value]) => (name.startsWith('route.') || query.has(name)) && !inHeading(name, value));
 }
 
 function valueOf(v, field) {
