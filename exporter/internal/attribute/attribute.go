@@ -6,21 +6,10 @@ import (
 	"time"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
-	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/metrics"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
-	"github.com/violation-exporter/violation-exporter/exporter/violation"
 )
-
-// Placement is where a sighting belongs.
-type Placement struct {
-	Workload violation.Ref
-	// Foreign says that the workload's kind only shares its name with a cached one.
-	Foreign bool
-	// Controller is set if what was seen is that controller's request to create
-	// an object. Its refusal leaves the workload stuck.
-	Controller violation.Ref
-}
 
 // Attributor places sightings. It is not safe for concurrent use.
 type Attributor struct {
@@ -29,88 +18,85 @@ type Attributor struct {
 
 	cache   *cluster.Cache
 	metrics *metrics.Metrics
-	placed  func(*decode.Sighting, Placement, schedule.Instant)
+	placed  func(*model.Sighting, model.Placement, schedule.Instant)
 	failing failing
-	lot
+	waitingList
 }
 
 // New returns an Attributor that hands each sighting that is not history to
 // placed, which must not keep it.
-func New(cache *cluster.Cache, m *metrics.Metrics, placed func(*decode.Sighting, Placement, schedule.Instant)) *Attributor {
-	return &Attributor{cache: cache, metrics: m, placed: placed, failing: failing{}, lot: newLot()}
+func New(cache *cluster.Cache, m *metrics.Metrics, placed func(*model.Sighting, model.Placement, schedule.Instant)) *Attributor {
+	return &Attributor{cache: cache, metrics: m, placed: placed, failing: failing{}, waitingList: newWaitingList()}
 }
 
-// ruling is what to do with a sighting, unless one of the awaited names arrives first.
-type ruling struct {
-	Placement
+// decision is what to do with a sighting, unless one of the awaited names arrives first.
+type decision struct {
+	model.Placement
+	// history says that it is about something that is gone, and opens nothing.
 	history bool
 	awaits  []string
 }
 
 // Add places s now or later.
-func (a *Attributor) Add(s *decode.Sighting, now schedule.Instant) {
-	r := a.rule(s)
-	if len(r.awaits) == 0 || a.Wait == 0 || !a.park(s, r, now) {
-		a.carryOut(s, r, now)
+func (a *Attributor) Add(s *model.Sighting, now schedule.Instant) {
+	d := a.decide(s)
+	if len(d.awaits) > 0 && a.Wait > 0 && a.hasRoom(s.Object.Namespace) {
+		a.enqueue(s, d, now)
+	} else {
+		a.carryOut(s, d, now)
 	}
-	if s.Source == decode.FailedCreate {
-		a.failing.note(s, now)
+	if s.Source == model.FailedCreate {
+		a.failing.note(s.Object, now)
 		a.Arrived(s.Object, now)
 	}
 }
 
-func (a *Attributor) carryOut(s *decode.Sighting, r ruling, now schedule.Instant) {
-	if r.history {
+func (a *Attributor) carryOut(s *model.Sighting, d decision, now schedule.Instant) {
+	if d.history {
 		a.metrics.Ignored.WithLabelValues("history").Inc()
 		return
 	}
-	a.completePolicy(s)
-	a.placed(s, r.Placement, now)
+	a.placed(s, d.Placement, now)
 }
 
-func (a *Attributor) rule(s *decode.Sighting) ruling {
-	if s.Source == decode.FailedCreate {
-		return a.ofController(s.Object, s.UID, s.Foreign)
-	}
-	alone := ruling{Placement: Placement{Workload: s.Object.Ref, Foreign: s.Foreign}}
-	if s.Foreign {
-		return alone
+func (a *Attributor) decide(s *model.Sighting) decision {
+	if s.Source == model.FailedCreate {
+		return a.ofController(s.Object, s.UID)
 	}
 	if o := a.cache.Get(s.Object.Namespace, s.Object.Ref); o.Is(s.UID) {
-		if s.Class == decode.Finding && a.cache.Historic(o) {
-			return ruling{history: true}
+		if s.Class == model.Finding && a.cache.Historic(o) {
+			return decision{history: true}
 		}
 		return a.ofObject(o)
 	}
-	if s.Class != decode.Finding {
-		return a.ofPhantom(s, alone)
+	alone := decision{Placement: model.Placement{Workload: s.Object.Ref, GroupGuessed: s.GroupGuessed}}
+	if s.Class != model.Finding {
+		return a.ofUncreated(s, alone)
 	}
 	if a.cache.Listed(s.Object.Kind) {
-		return ruling{history: true, awaits: []string{s.Object.Name}}
+		return decision{history: true, awaits: []string{s.Object.Name}}
 	}
 	return alone
 }
 
-func (a *Attributor) ofObject(o *cluster.Object) ruling {
+func (a *Attributor) ofObject(o *cluster.Object) decision {
 	top := a.cache.Top(o)
-	r := ruling{Placement: Placement{Workload: top.Ref, Foreign: top.Foreign}}
-	if top.Missing.Kind != "" {
+	d := decision{Placement: model.Placement{Workload: top.Ref}}
+	if !top.Missing.Kind.IsZero() {
 		// What is being deleted with its owner does not outlive it as a workload.
-		r.awaits, r.history = []string{top.Missing.Name}, o.Deleting
+		d.awaits, d.history = []string{top.Missing.Name}, o.Deleting
 	}
-	return r
+	return d
 }
 
 // ofController places what a controller tried to create.
-func (a *Attributor) ofController(controller cluster.Key, uid cluster.Hash, foreign bool) ruling {
-	var r ruling
-	if o := a.cache.Get(controller.Namespace, controller.Ref); !foreign && o.Is(uid) {
-		r = a.ofObject(o)
-	} else if !foreign && a.cache.Listed(controller.Kind) {
-		return ruling{history: true, awaits: []string{controller.Name}}
-	} else {
-		r.Workload, r.Foreign = controller.Ref, foreign
+func (a *Attributor) ofController(controller model.Key, uid model.Hash) decision {
+	d := decision{Placement: model.Placement{Workload: controller.Ref}}
+	if o := a.cache.Get(controller.Namespace, controller.Ref); o.Is(uid) {
+		d = a.ofObject(o)
+	} else if a.cache.Listed(controller.Kind) {
+		return decision{history: true, awaits: []string{controller.Name}}
 	}
-	r.Controller = controller.Ref
-	return r
+	d.Controller = controller.Ref
+	return d
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/metrics"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
-	"github.com/violation-exporter/violation-exporter/exporter/violation"
 )
 
 const (
@@ -29,38 +29,38 @@ type world struct {
 	t    *testing.T
 	now  schedule.Instant
 	got  []string
-	last decode.Sighting
+	last model.Sighting
 }
 
 func newWorld(t *testing.T) *world {
 	w := &world{t: t, now: schedule.At(time.Date(2026, 1, 2, 12, 0, 0, 0, time.UTC))}
-	w.Attributor = New(cluster.New(), metrics.New(prometheus.NewRegistry()), func(s *decode.Sighting, p Placement, _ schedule.Instant) {
+	w.Attributor = New(cluster.New(), metrics.New(prometheus.NewRegistry()), func(s *model.Sighting, p model.Placement, _ schedule.Instant) {
 		line := p.Workload.String()
-		if p.Foreign {
-			line += " foreign"
+		if kind := p.Workload.Kind; kind != model.GuessKind(kind.Name()) {
+			line += " in " + kind.Group()
 		}
-		if p.Controller.Kind != "" {
+		if !p.Controller.Kind.IsZero() {
 			line += " through " + p.Controller.String()
 		}
 		w.got, w.last = append(w.got, line), *s
 	})
 	w.Wait = wait
 	for _, kind := range decode.BuiltIn() {
-		w.cache.SetListed(kind.Name, kind.Role == decode.Objects)
+		w.cache.WatchObjects(kind.Model()).Listed = kind.Role == decode.Objects
 	}
 	return w
 }
 
-func keyOf(object string) cluster.Key {
+func keyOf(object string) model.Key {
 	kind, name, _ := strings.Cut(object, "/")
-	return cluster.Key{Namespace: "shop", Ref: violation.Ref{Kind: kind, Name: name}}
+	return model.Key{Namespace: "shop", Ref: model.Ref{Kind: model.GuessKind(kind), Name: name}}
 }
 
 func (w *world) put(object, owner string, edits ...func(*cluster.Object)) {
 	w.now++
-	o := &cluster.Object{Key: keyOf(object), UID: cluster.HashOf(object), Created: w.now}
+	o := &cluster.Object{Key: keyOf(object), UID: model.HashOf(object), Created: w.now}
 	if owner != "" {
-		o.Owner = cluster.Owner{Ref: keyOf(owner).Ref, UID: cluster.HashOf(owner)}
+		o.Owner = cluster.Owner{Ref: keyOf(owner).Ref, UID: model.HashOf(owner)}
 	}
 	for _, edit := range edits {
 		edit(o)
@@ -79,15 +79,15 @@ func (w *world) chain(objects ...string) {
 }
 
 func (w *world) find(object string) {
-	w.Add(&decode.Sighting{Object: keyOf(object), UID: cluster.HashOf(object), Live: true}, w.now)
+	w.Add(&model.Sighting{Object: keyOf(object), UID: model.HashOf(object), Live: true}, w.now)
 }
 
 func (w *world) refuse(object, user string) {
-	w.Add(&decode.Sighting{Class: decode.Refusal, Object: keyOf(object), User: user, Live: true}, w.now)
+	w.Add(&model.Sighting{Class: model.Refusal, Object: keyOf(object), User: user, Live: true}, w.now)
 }
 
 func (w *world) fail(controller string) {
-	w.Add(&decode.Sighting{Class: decode.Refusal, Source: decode.FailedCreate, Object: keyOf(controller), UID: cluster.HashOf(controller)}, w.now)
+	w.Add(&model.Sighting{Class: model.Refusal, Source: model.FailedCreate, Object: keyOf(controller), UID: model.HashOf(controller)}, w.now)
 }
 
 func (w *world) pass(d time.Duration) {
@@ -134,9 +134,9 @@ func TestAnOperatorsKindIsTheTop(t *testing.T) {
 	w.placed("Rollout/web", "Rollout/web through ReplicaSet/web-1")
 
 	w.chain("StatefulSet/db")
-	w.put("Pod/db-0", "StatefulSet/db", func(o *cluster.Object) { o.Owner.Foreign = true })
+	w.put("Pod/db-0", "StatefulSet/db", func(o *cluster.Object) { o.Owner.Kind = model.KindOf("apps.kruise.io", "StatefulSet") })
 	w.find("Pod/db-0")
-	w.placed("StatefulSet/db foreign")
+	w.placed("StatefulSet/db in apps.kruise.io")
 }
 
 func TestAnOwnerWithAnotherUIDIsNoOwner(t *testing.T) {
@@ -169,7 +169,7 @@ func TestASightingWaitsForEachLinkOfItsChain(t *testing.T) {
 	w.put("Deployment/api", "")
 	w.placed("Deployment/api", "Deployment/api through ReplicaSet/api-1", "Deployment/api through ReplicaSet/api-1")
 	if w.Next() != schedule.Never || len(w.awaiting)+len(w.perNamespace) != 0 {
-		t.Errorf("something still waits: %+v", w.lot)
+		t.Errorf("something still waits: %+v", w.waitingList)
 	}
 }
 
@@ -189,7 +189,7 @@ func TestHistoryOpensNothing(t *testing.T) {
 		w.find(object)
 	}
 	w.fail("ReplicaSet/gone")
-	w.Add(&decode.Sighting{Class: decode.Refusal, Object: keyOf("Pod/lost-x7k2p"), User: replicaSet}, w.now)
+	w.Add(&model.Sighting{Class: model.Refusal, Object: keyOf("Pod/lost-x7k2p"), User: replicaSet}, w.now)
 	w.pass(historyWait)
 	w.placed()
 	w.history(8)
@@ -201,11 +201,11 @@ func TestHistoryOpensNothing(t *testing.T) {
 
 func TestUnknownNeverSuppresses(t *testing.T) {
 	w := newWorld(t)
-	w.cache.SetListed(cluster.Pod, false)
+	w.cache.WatchObjects(model.Pod)
 	w.find("Pod/p")
 	w.find("ConfigMap/settings")
-	w.Add(&decode.Sighting{Object: keyOf("Job/volcano"), Foreign: true}, w.now)
-	w.placed("Pod/p", "ConfigMap/settings", "Job/volcano foreign")
+	w.Add(&model.Sighting{Object: model.KeyOf("shop", model.KindOf("batch.volcano.sh", "Job"), "volcano")}, w.now)
+	w.placed("Pod/p", "ConfigMap/settings", "Job/volcano in batch.volcano.sh")
 }
 
 func TestAFindingOutwaitsAStalledWatch(t *testing.T) {
@@ -323,16 +323,16 @@ func TestOfNamesCutAlikeTheFailingOrNewestOwns(t *testing.T) {
 func TestPastTheLimitsNothingWaits(t *testing.T) {
 	w := newWorld(t)
 	refuseIn := func(namespace int) {
-		s := decode.Sighting{Class: decode.Refusal, Object: keyOf("Pod/api-x7k2p")}
+		s := model.Sighting{Class: model.Refusal, Object: keyOf("Pod/api-x7k2p")}
 		s.Object.Namespace = fmt.Sprint(namespace)
 		w.Add(&s, w.now)
 	}
-	for i := range maxParked {
-		if i == maxParkedPerNamespace {
+	for i := range maxWaiting {
+		if i == maxWaitingPerNamespace {
 			refuseIn(0)
 			w.placed("Pod/api-x7k2p")
 		}
-		refuseIn(i / maxParkedPerNamespace)
+		refuseIn(i / maxWaitingPerNamespace)
 	}
 	w.placed()
 	refuseIn(-1)
@@ -340,7 +340,7 @@ func TestPastTheLimitsNothingWaits(t *testing.T) {
 	if got := testutil.ToFloat64(w.metrics.LimitHits.WithLabelValues("waiting_sightings")); got != 2 {
 		t.Errorf("%v hits", got)
 	}
-	if w.pass(wait); len(w.got) != maxParked || len(w.awaiting) != 0 {
+	if w.pass(wait); len(w.got) != maxWaiting || len(w.awaiting) != 0 {
 		t.Errorf("%d placed, and %d names awaited", len(w.got), len(w.awaiting))
 	}
 	for i := range maxFailing + 1 {

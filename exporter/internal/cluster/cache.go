@@ -3,44 +3,48 @@
 package cluster
 
 import (
+	"fmt"
 	"iter"
 	"maps"
-	"slices"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/violation-exporter/violation-exporter/exporter/violation"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 )
 
-// Cache is the cluster as last heard.
+// Cache is the cluster as the watches last showed it.
 type Cache struct {
 	spaces map[string]*space
-	// listed has the kinds for which absence from the cache means absence.
-	listed map[string]bool
+	watches
 	policies
 	reports
-	strings [1 << 14]string
+	exceptions map[model.Hash]*Exception
+	strings    [1 << 14]string
 }
 
+// space is the content of one namespace.
 type space struct {
-	Metadata
-	objects map[violation.Ref]*Object
-	// children is by the owner's name, since a child may arrive before its owner.
-	children map[violation.Ref][]*Object
+	metadata model.Metadata
+	labels   model.Hash
+	objects  map[model.Ref]*Object
+	// families is by the owner's name, since a child may arrive before its owner.
+	families map[model.Ref]*family
 }
 
 // New returns an empty cache.
 func New() *Cache {
-	c := &Cache{spaces: map[string]*space{}, listed: map[string]bool{}}
+	c := &Cache{spaces: map[string]*space{}, watches: watches{objects: map[model.Kind]*Watch{}}}
 	c.ForgetEngines()
 	return c
 }
 
-// ForgetEngines drops the policies and reports, which a standby does not watch.
+// ForgetEngines drops the policies, exceptions and reports, which a standby does not watch.
 func (c *Cache) ForgetEngines() {
-	c.policies = policies{byName: map[string][]*Policy{}, kinds: map[string]bool{}}
-	c.reports = reports{byUID: map[Hash]*Report{}, byObject: map[Key]*Subject{}}
+	c.policies = policies{byName: map[string][]*Policy{}}
+	c.reports = newReports()
+	c.exceptions = map[model.Hash]*Exception{}
+	c.watches.forgetEngines()
 }
 
 // Intern returns a copy of s that holds on to no larger string, and that is
@@ -53,14 +57,16 @@ func (c *Cache) Intern(s string) string {
 	return *slot
 }
 
-// SetListed records whether every object of a kind has been put.
-func (c *Cache) SetListed(kind string, listed bool) { c.listed[kind] = listed }
-
-// Listed reports whether an object of this kind that is not cached is not there.
-func (c *Cache) Listed(kind string) bool { return c.listed[kind] }
+// InternRef shares an object's name with the cached object, if there is one.
+func (c *Cache) InternRef(key model.Key) model.Ref {
+	if o := c.Get(key.Namespace, key.Ref); o != nil {
+		return o.Ref
+	}
+	return model.Ref{Kind: key.Kind, Name: c.Intern(key.Name)}
+}
 
 // Get returns an object, or nil.
-func (c *Cache) Get(namespace string, ref violation.Ref) *Object {
+func (c *Cache) Get(namespace string, ref model.Ref) *Object {
 	if s := c.spaces[namespace]; s != nil {
 		return s.objects[ref]
 	}
@@ -69,29 +75,38 @@ func (c *Cache) Get(namespace string, ref violation.Ref) *Object {
 
 // Namespace returns a Namespace, or nil.
 func (c *Cache) Namespace(name string) *Object {
-	return c.Get(name, violation.Ref{Kind: Namespace, Name: name})
+	return c.Get(name, model.Ref{Kind: model.Namespace, Name: name})
 }
 
 // NamespaceMetadata is empty for a Namespace that is not cached.
-func (c *Cache) NamespaceMetadata(name string) Metadata {
+func (c *Cache) NamespaceMetadata(name string) model.Metadata {
 	if s := c.spaces[name]; s != nil {
-		return s.Metadata
+		return s.metadata
 	}
-	return Metadata{}
+	return model.Metadata{}
+}
+
+// NamespaceLabels returns a hash of a Namespace's labels, or zero if it is not cached.
+func (c *Cache) NamespaceLabels(name string) model.Hash {
+	if s := c.spaces[name]; s != nil {
+		return s.labels
+	}
+	return 0
 }
 
 // SetNamespaceMetadata reports whether it changed anything.
-func (c *Cache) SetNamespaceMetadata(name string, m Metadata) bool {
+func (c *Cache) SetNamespaceMetadata(name string, m model.Metadata) bool {
 	s := c.space(name)
-	changed := !maps.Equal(s.Labels, m.Labels) || !maps.Equal(s.Annotations, m.Annotations)
-	s.Metadata = m
+	changed := !maps.Equal(s.metadata.Labels, m.Labels) || !maps.Equal(s.metadata.Annotations, m.Annotations)
+	// Maps are printed in the order of their keys.
+	s.metadata, s.labels = m, model.HashOf(fmt.Sprint(m.Labels))
 	return changed
 }
 
 func (c *Cache) space(name string) *space {
 	s := c.spaces[name]
 	if s == nil {
-		s = &space{objects: map[violation.Ref]*Object{}, children: map[violation.Ref][]*Object{}}
+		s = &space{objects: map[model.Ref]*Object{}, families: map[model.Ref]*family{}}
 		c.spaces[name] = s
 	}
 	return s
@@ -100,57 +115,38 @@ func (c *Cache) space(name string) *space {
 // Put takes ownership of o. It returns the object that o replaces, and whether
 // the two differ.
 func (c *Cache) Put(o *Object) (old *Object, changed bool) {
-	if old = c.Get(o.Namespace, o.Ref); old != nil {
-		if old.Spec.Hash == o.Spec.Hash {
-			o.Spec = old.Spec
-		}
-		if old.UID == o.UID && old.Owner == o.Owner && old.Spec == o.Spec && old.Revision == o.Revision &&
-			old.Idle == o.Idle && old.Deleting == o.Deleting && slices.Equal(old.Labels, o.Labels) {
+	old = c.Get(o.Namespace, o.Ref)
+	if old != nil {
+		o.keepTimes(old)
+		if o.equal(old) {
 			return old, false
 		}
-		c.unlink(old)
+		c.spaces[o.Namespace].remove(old)
 	}
-	o.Namespace, o.Owner.Kind, o.Owner.Name = c.Intern(o.Namespace), c.Intern(o.Owner.Kind), c.Intern(o.Owner.Name)
-	for i, label := range o.Labels {
-		o.Labels[i] = c.Intern(label)
+	o.Namespace, o.Owner.Name = c.Intern(o.Namespace), c.Intern(o.Owner.Name)
+	labels := o.details().Labels
+	for i, label := range labels {
+		labels[i] = c.Intern(label)
 	}
-	s := c.space(o.Namespace)
-	s.objects[o.Ref] = o
-	if o.Owner.Kind != "" {
-		s.children[o.Owner.Ref] = append(s.children[o.Owner.Ref], o)
-	}
+	c.space(o.Namespace).add(o)
 	return old, true
 }
 
 // Delete removes a cached object.
 func (c *Cache) Delete(o *Object) {
-	c.unlink(o)
 	s := c.spaces[o.Namespace]
-	if o.Kind == Namespace {
-		s.Metadata = Metadata{}
+	s.remove(o)
+	if o.Kind == model.Namespace {
+		s.metadata, s.labels = model.Metadata{}, 0
 	}
 	if len(s.objects) == 0 {
 		delete(c.spaces, o.Namespace)
 	}
 }
 
-func (c *Cache) unlink(o *Object) {
-	s := c.spaces[o.Namespace]
-	delete(s.objects, o.Ref)
-	removeFrom(s.children, o.Owner.Ref, o)
-}
-
-func removeFrom[K, V comparable](lists map[K][]V, key K, item V) {
-	if list := slices.DeleteFunc(lists[key], func(v V) bool { return v == item }); len(list) > 0 {
-		lists[key] = list
-	} else {
-		delete(lists, key)
-	}
-}
-
 // In yields the objects of one namespace.
 func (c *Cache) In(namespace string) iter.Seq[*Object] {
-	var objects map[violation.Ref]*Object
+	var objects map[model.Ref]*Object
 	if s := c.spaces[namespace]; s != nil {
 		objects = s.objects
 	}
@@ -158,7 +154,7 @@ func (c *Cache) In(namespace string) iter.Seq[*Object] {
 }
 
 // OfKind yields the objects of one kind. The caller may delete them.
-func (c *Cache) OfKind(kind string) iter.Seq[*Object] {
+func (c *Cache) OfKind(kind model.Kind) iter.Seq[*Object] {
 	return func(yield func(*Object) bool) {
 		for _, s := range c.spaces {
 			for ref, o := range s.objects {

@@ -2,33 +2,79 @@ package cluster
 
 import (
 	"iter"
+	"math/rand/v2"
 
-	"github.com/violation-exporter/violation-exporter/exporter/violation"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 )
 
 // maxDepth ends a loop of owner references.
 const maxDepth = 8
 
+// family is the objects that one owner controls.
+type family struct {
+	children []*Object
+	// newest is when the last of them was created, even if it is gone again.
+	newest schedule.Instant
+}
+
+func (s *space) add(o *Object) {
+	s.objects[o.Ref] = o
+	if !o.Owned() {
+		return
+	}
+	f := s.families[o.Owner.Ref]
+	if f == nil {
+		f = &family{}
+		s.families[o.Owner.Ref] = f
+	}
+	o.position = int32(len(f.children))
+	f.children = append(f.children, o)
+	f.newest = max(f.newest, o.Created)
+}
+
+// remove fills the gap among the children with the last of them, so that it
+// takes the same time however many there are.
+func (s *space) remove(o *Object) {
+	delete(s.objects, o.Ref)
+	if !o.Owned() {
+		return
+	}
+	f := s.families[o.Owner.Ref]
+	last := len(f.children) - 1
+	moved := f.children[last]
+	moved.position = o.position
+	f.children[o.position] = moved
+	f.children[last] = nil
+	f.children = f.children[:last]
+	if last == 0 {
+		delete(s.families, o.Owner.Ref)
+	}
+}
+
+func (c *Cache) family(namespace string, owner model.Ref) family {
+	if s := c.spaces[namespace]; s != nil && s.families[owner] != nil {
+		return *s.families[owner]
+	}
+	return family{}
+}
+
 // Top is where a chain of controllers ends.
 type Top struct {
-	violation.Ref
-	Foreign bool
+	model.Ref
 	// Missing, if set, is an owner that should be cached and is not. The chain
 	// then ends below it.
-	Missing violation.Ref
+	Missing model.Ref
 }
 
 // Top follows o's controllers, checking UIDs. An owner whose kind is not cached
 // is taken at its word.
 func (c *Cache) Top(o *Object) Top {
-	for range maxDepth {
-		if o.Owner.Kind == "" {
-			break
+	for depth := 0; depth < maxDepth && o.Owned(); depth++ {
+		if !c.Listed(o.Owner.Kind) {
+			return Top{Ref: o.Owner.Ref}
 		}
-		if o.Owner.Foreign || !c.listed[o.Owner.Kind] {
-			return Top{Ref: o.Owner.Ref, Foreign: o.Owner.Foreign}
-		}
-		parent := c.parent(o)
+		parent := c.Parent(o)
 		if parent == nil {
 			return Top{Ref: o.Ref, Missing: o.Owner.Ref}
 		}
@@ -37,21 +83,24 @@ func (c *Cache) Top(o *Object) Top {
 	return Top{Ref: o.Ref}
 }
 
-func (c *Cache) parent(o *Object) *Object {
-	if parent := c.Get(o.Namespace, o.Owner.Ref); !o.Owner.Foreign && parent.Is(o.Owner.UID) {
+// Parent returns o's controller, or nil.
+func (c *Cache) Parent(o *Object) *Object {
+	if parent := c.Get(o.Namespace, o.Owner.Ref); parent.Is(o.Owner.UID) {
 		return parent
 	}
 	return nil
 }
 
 // Children yields the objects that the named one controls. A zero uid matches any.
-func (c *Cache) Children(namespace string, owner violation.Ref, uid Hash) iter.Seq[*Object] {
+//
+// It starts at a random one. A caller that looks for any child that fails, and
+// looks again when that one is mended, then does not walk the same ones each time.
+func (c *Cache) Children(namespace string, owner model.Ref, uid model.Hash) iter.Seq[*Object] {
 	return func(yield func(*Object) bool) {
-		s := c.spaces[namespace]
-		if s == nil {
-			return
-		}
-		for _, child := range s.children[owner] {
+		children := c.family(namespace, owner).children
+		start := rand.IntN(len(children) + 1)
+		for i := range children {
+			child := children[(start+i)%len(children)]
 			if (uid == 0 || child.Owner.UID == uid) && !yield(child) {
 				return
 			}
@@ -59,73 +108,46 @@ func (c *Cache) Children(namespace string, owner violation.Ref, uid Hash) iter.S
 	}
 }
 
-// Superseded reports whether o is a ReplicaSet whose owner has a newer one, or
-// the run of a CronJob that has a newer one.
-func (c *Cache) Superseded(o *Object) bool {
-	if o.Kind == ReplicaSet && o.Owner.Kind != "" || o.Kind == Job && o.Owner.Kind == CronJob {
-		for sibling := range c.Children(o.Namespace, o.Owner.Ref, o.Owner.UID) {
-			if sibling.Kind == o.Kind && newer(sibling, o) {
-				return true
-			}
-		}
-	}
-	return false
+// ChildCount returns how many objects name o as their controller.
+func (c *Cache) ChildCount(o *Object) int { return len(c.family(o.Namespace, o.Ref).children) }
+
+// Members yields the objects of one kind under a workload, at any depth, apart
+// from those that are Historic.
+func (c *Cache) Members(workload model.Key, kind model.Kind) iter.Seq[*Object] {
+	return c.MembersSince(workload, kind, -1)
 }
 
-func newer(a, b *Object) bool {
-	if a.Revision != b.Revision {
-		return a.Revision > b.Revision
-	}
-	return a.Created > b.Created
-}
-
-// Historic reports whether o is kept only as a record: a superseded ReplicaSet
-// with no Pods, a finished Job that has a newer run, or a Pod of such a Job.
-func (c *Cache) Historic(o *Object) bool {
-	switch o.Kind {
-	case Pod:
-		if o.Owner.Kind != Job {
-			return false
-		}
-		job := c.parent(o)
-		return job != nil && c.Historic(job)
-	case Job:
-		return o.Idle && c.Superseded(o)
-	case ReplicaSet:
-		for range c.Children(o.Namespace, o.Ref, o.UID) {
-			return false
-		}
-		return o.Idle && c.Superseded(o)
-	default:
-		return false
-	}
-}
-
-// Current yields the objects of one kind that make up a workload's current
-// revision, the workload itself excepted.
-func (c *Cache) Current(namespace string, workload violation.Ref, kind string) iter.Seq[*Object] {
+// MembersSince yields the Members that were created after a time.
+func (c *Cache) MembersSince(workload model.Key, kind model.Kind, since schedule.Instant) iter.Seq[*Object] {
 	return func(yield func(*Object) bool) {
-		c.descend(namespace, workload, c.Get(namespace, workload), kind, maxDepth, yield)
+		c.descend(workload, maxDepth, func(owner model.Key) bool {
+			// Only Pods come in numbers that make the shortcut matter.
+			return !makesPods(owner.Kind) || kind == model.Pod && c.family(owner.Namespace, owner.Ref).newest > since
+		}, func(o *Object) bool {
+			return o.Kind != kind || o.Created <= since || c.Historic(o) || yield(o)
+		})
 	}
 }
 
-func (c *Cache) descend(namespace string, ref violation.Ref, parent *Object, kind string, depth int, yield func(*Object) bool) bool {
-	var uid Hash
-	if parent != nil {
-		uid = parent.UID
+// descend visits what an owner controls, at any depth, but enters only the owners that enter allows.
+func (c *Cache) descend(owner model.Key, depth int, enter func(model.Key) bool, visit func(*Object) bool) bool {
+	if depth == 0 || owner.Kind == model.Pod || !enter(owner) {
+		return true
 	}
-	for child := range c.Children(namespace, ref, uid) {
-		switch {
-		case child.Deleting || depth == 0 || c.Superseded(child):
-		case child.Kind == Pod && parent != nil && parent.Kind == StatefulSet &&
-			child.Revision != 0 && parent.Revision != 0 && child.Revision != parent.Revision:
-		case child.Kind == kind:
-			if !yield(child) {
-				return false
-			}
-		case !c.descend(namespace, child.Ref, child, kind, depth-1, yield):
+	var uid model.Hash
+	if o := c.Get(owner.Namespace, owner.Ref); o != nil {
+		uid = o.UID
+	}
+	for child := range c.Children(owner.Namespace, owner.Ref, uid) {
+		if !visit(child) || !c.descend(child.Key, depth-1, enter, visit) {
 			return false
 		}
 	}
 	return true
+}
+
+// makesPods reports whether the children of a kind are Pods.
+func makesPods(kind model.Kind) bool {
+	return kind == model.ReplicaSet || kind == model.DaemonSet || kind == model.StatefulSet ||
+		kind == model.Job || kind == model.ReplicationController
 }

@@ -1,107 +1,114 @@
 package cluster
 
 import (
-	"github.com/cespare/xxhash/v2"
+	"slices"
 
+	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
-	"github.com/violation-exporter/violation-exporter/exporter/violation"
 )
-
-// The kinds of object that are cached.
-const (
-	Namespace             = "Namespace"
-	Pod                   = "Pod"
-	ReplicaSet            = "ReplicaSet"
-	ReplicationController = "ReplicationController"
-	Deployment            = "Deployment"
-	StatefulSet           = "StatefulSet"
-	DaemonSet             = "DaemonSet"
-	Job                   = "Job"
-	CronJob               = "CronJob"
-)
-
-// Foreign reports whether kind, in the given API group, only shares its name
-// with a cached kind, as another project's StatefulSet does.
-func Foreign(group, kind string) bool {
-	switch kind {
-	case Namespace, Pod, ReplicationController:
-		return group != ""
-	case ReplicaSet, Deployment, StatefulSet, DaemonSet:
-		return group != "apps"
-	case Job, CronJob:
-		return group != "batch"
-	default:
-		return false
-	}
-}
-
-// Hash stands for a UID or a spec. Zero is unknown.
-type Hash uint64
-
-// HashOf is the same in every process, since the state stores its results.
-func HashOf(s string) Hash {
-	if s == "" {
-		return 0
-	}
-	return Hash(xxhash.Sum64String(s) | 1)
-}
-
-// Key names an object. A Namespace is in itself.
-type Key struct {
-	Namespace string
-	violation.Ref
-}
 
 // Owner is an object's controller.
 type Owner struct {
-	violation.Ref
-	UID     Hash
-	Foreign bool
+	model.Ref
+	UID model.Hash
 }
 
-// Spec identifies one version of what a person wrote. The API does not record
-// when a spec was admitted, only times that bound it.
-type Spec struct {
-	Hash             Hash
-	Earliest, Latest schedule.Instant
-}
-
-// Object is what is kept of a Namespace, a Pod or a controller.
+// Object is what is kept of a Namespace, a Pod, a controller, or any other
+// object of a kind that is watched.
 type Object struct {
-	Key
-	UID     Hash
+	model.Key
+	UID     model.Hash
 	Created schedule.Instant
-	Owner   Owner
-	// Spec leaves out the number of replicas.
-	Spec Spec
-	// Revision orders a Deployment's ReplicaSets. For a StatefulSet and its Pods
-	// it is a hash of the controller revision.
+	// Owner is zero for an object without a controller.
+	Owner Owner
+	// Revision orders a Deployment's ReplicaSets. A StatefulSet or a DaemonSet
+	// shares it with the Pods of its current template.
 	Revision int64
+	// Details is nil for the Pods and ReplicaSets that have an owner, which are most objects.
+	Details *Details
+	// Wanted is how many Pods a controller wants.
+	Wanted int32
+	// position is the object's index among its owner's children.
+	position int32
 	// Idle says that a controller wants no Pods: it is scaled to zero, or finished.
 	Idle     bool
 	Deleting bool
+}
+
+// Details is what is kept of an object that a person may have written.
+type Details struct {
+	// Spec is a controller's Pod template, or the content of any other object.
+	Spec model.Version
+	// Whole changes with any edit but scaling: labels and annotations too.
+	Whole model.Version
 	// Labels are names and values in turn, and are kept only without an Owner.
 	Labels []string
 }
 
+// details is empty for an object that is nil, or has none.
+func (o *Object) details() Details {
+	if o == nil || o.Details == nil {
+		return Details{}
+	}
+	return *o.Details
+}
+
+// Spec returns the version of o's Pod template or content. o may be nil.
+func (o *Object) Spec() model.Version { return o.details().Spec }
+
+// Whole returns the version of all that a person wrote of o, which may be nil.
+func (o *Object) Whole() model.Version { return o.details().Whole }
+
+// SameLabels reports whether two objects have the same labels.
+func (o *Object) SameLabels(other *Object) bool {
+	return slices.Equal(o.details().Labels, other.details().Labels)
+}
+
 // LabelMap returns the labels of o, which may be nil.
 func (o *Object) LabelMap() map[string]string {
-	if o == nil || len(o.Labels) == 0 {
+	pairs := o.details().Labels
+	if len(pairs) == 0 {
 		return nil
 	}
-	labels := make(map[string]string, len(o.Labels)/2)
-	for i := 0; i < len(o.Labels); i += 2 {
-		labels[o.Labels[i]] = o.Labels[i+1]
+	labels := make(map[string]string, len(pairs)/2)
+	for pair := range slices.Chunk(pairs, 2) {
+		labels[pair[0]] = pair[1]
 	}
 	return labels
 }
 
+// Owned reports whether o has a controller.
+func (o *Object) Owned() bool { return !o.Owner.Kind.IsZero() }
+
 // Is reports whether o, which may be nil, can be the object with this UID.
-func (o *Object) Is(uid Hash) bool {
+func (o *Object) Is(uid model.Hash) bool {
 	return o != nil && (uid == 0 || o.UID == 0 || o.UID == uid)
 }
 
-// Metadata is the labels and annotations that routes can match.
-type Metadata struct {
-	Labels, Annotations map[string]string
+// MarkLive is for an update that a watch brought. A watch shows every edit, so
+// if this is one, it is the object's last write.
+func (o *Object) MarkLive() {
+	if d := o.Details; d != nil {
+		d.Spec.Earliest = max(d.Spec.Earliest, d.Spec.Latest)
+		d.Whole.Earliest = max(d.Whole.Earliest, d.Whole.Latest)
+	}
+}
+
+// keepTimes gives the versions that have not changed the times that they had.
+func (o *Object) keepTimes(old *Object) {
+	if o.Details == nil || o.UID != old.UID {
+		return
+	}
+	if o.Details.Spec.Hash == old.Spec().Hash {
+		o.Details.Spec = old.Spec()
+	}
+	if o.Details.Whole.Hash == old.Whole().Hash {
+		o.Details.Whole = old.Whole()
+	}
+}
+
+func (o *Object) equal(other *Object) bool {
+	return o.UID == other.UID && o.Owner == other.Owner && o.Revision == other.Revision &&
+		o.Wanted == other.Wanted && o.Idle == other.Idle && o.Deleting == other.Deleting &&
+		o.Spec() == other.Spec() && o.Whole() == other.Whole() && o.SameLabels(other)
 }

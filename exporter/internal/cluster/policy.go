@@ -2,72 +2,56 @@ package cluster
 
 import (
 	"iter"
+	"maps"
 	"slices"
 
+	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/multimap"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
 )
 
-// AdmissionPolicyKind is the kind of Kubernetes' own policies. Kyverno reports
-// on them too, so they answer to either engine.
-const AdmissionPolicyKind = "ValidatingAdmissionPolicy"
-
-// Policy is what is kept of a Constraint, a Kyverno policy or an admission policy.
+// Policy is what is kept of any engine's policy.
 type Policy struct {
 	Engine, Kind, Namespace, Name string
 	// Resource tells apart kinds of the same name.
 	Resource string
-	UID      Hash
-	Spec     Spec
-	Metadata
+	UID      model.Hash
+	Version  model.Version
+	Info     *model.PolicyInfo
 	// Severity is from the exporter's annotation, and EngineSeverity the engine's own.
 	Severity, EngineSeverity violation.Severity
-	Runbook                  string
-	// Denies says that the policy can refuse, by any rule but those in AuditRules.
-	Denies     bool
-	AuditRules []string
-	// Rules are the names of a classic Kyverno policy's rules.
-	Rules []string
-	// Action is what a Constraint does about a finding.
-	Action violation.Action
-	// Generated says that Gatekeeper made this admission policy.
-	Generated bool
-	Audit     Audit
+	// Audit is nil for an engine that does not list a policy's findings.
+	Audit *Audit
+	// Spec is what else the engine keeps of it. Only that engine knows its type.
+	Spec PolicySpec
 }
 
-// CanDeny reports whether a rule can refuse a request.
-func (p *Policy) CanDeny(rule string) bool { return p.Denies && !slices.Contains(p.AuditRules, rule) }
+// PolicySpec is an engine's own part of a Policy.
+type PolicySpec interface {
+	// Enforces reports whether a rule refuses what breaks it, in a namespace with these labels.
+	Enforces(rule, namespace string, labels map[string]string) bool
+}
 
-// Audit is the result of a Constraint's last audit.
+// Audit is the result of the last audit of one policy.
 type Audit struct {
 	Began schedule.Instant
-	// Complete says that whatever is not Listed was found clean.
+	// Complete says that the audit found nothing but what is Listed.
 	Complete bool
-	Listed   map[Key]bool
+	Listed   map[model.Key]bool
+	// GroupsGuessed says that the list gives no API groups.
+	GroupsGuessed bool
 	// Omitted is how many findings the list leaves out.
 	Omitted int
 }
 
-type policies struct {
-	byName map[string][]*Policy
-	// kinds has those that are installed, and whether each has been listed.
-	kinds      map[string]bool
-	discovered bool
+// Lists reports whether the audit names an object.
+func (a *Audit) Lists(object model.Key) bool {
+	return a.Listed[object] || a.GroupsGuessed && a.Listed[object.Guessed()]
 }
 
-// SetPolicyKind records that a kind is installed, and whether it has been listed.
-func (c *Cache) SetPolicyKind(kind string, listed bool) { c.kinds[kind] = listed }
-
-// RemovePolicyKind records that a kind is no longer installed.
-func (c *Cache) RemovePolicyKind(kind string) { delete(c.kinds, kind) }
-
-// SetDiscovered records that every installed kind of policy has been set.
-func (c *Cache) SetDiscovered() { c.discovered = true }
-
-// PoliciesListed reports whether a policy of this kind that is not cached is not there.
-func (c *Cache) PoliciesListed(kind string) bool {
-	listed, installed := c.kinds[kind]
-	return listed || !installed && c.discovered
+type policies struct {
+	byName multimap.Map[string, *Policy]
 }
 
 // PoliciesNamed yields the policies of an engine that have this name and can
@@ -84,9 +68,6 @@ func (c *Cache) PoliciesNamed(engine, name, namespace string) iter.Seq[*Policy] 
 
 // Policy returns a policy that can apply to namespace, or nil.
 func (c *Cache) Policy(engine, kind, name, namespace string) *Policy {
-	if kind == AdmissionPolicyKind {
-		engine = violation.AdmissionPolicy
-	}
 	for p := range c.PoliciesNamed(engine, name, namespace) {
 		if p.Kind == kind {
 			return p
@@ -98,18 +79,28 @@ func (c *Cache) Policy(engine, kind, name, namespace string) *Policy {
 // PutPolicy takes ownership of p, and returns the policy that it replaces.
 func (c *Cache) PutPolicy(p *Policy) *Policy {
 	old := c.DeletePolicy(p)
-	if old != nil && old.Spec.Hash == p.Spec.Hash {
-		p.Spec = old.Spec
+	c.byName.Add(p.Name, p)
+	if old != nil && old.Version.Hash == p.Version.Hash {
+		p.Version = old.Version
 	}
-	c.byName[p.Name] = append(c.byName[p.Name], p)
+	// Episodes point to the Info, and are routed again when the pointer changes.
+	if old != nil && sameInfo(old.Info, p.Info) {
+		p.Info = old.Info
+	}
 	return old
+}
+
+// sameInfo compares the metadata, from which the rest is taken, and the description, which may be too long for it.
+func sameInfo(a, b *model.PolicyInfo) bool {
+	return a != nil && b != nil && maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Annotations, b.Annotations) &&
+		a.Description == b.Description && a.Runbook == b.Runbook
 }
 
 // DeletePolicy removes and returns the policy that is named as p is, if any.
 func (c *Cache) DeletePolicy(p *Policy) *Policy {
 	for _, old := range c.byName[p.Name] {
 		if old.Engine == p.Engine && old.Kind == p.Kind && old.Namespace == p.Namespace {
-			removeFrom(c.byName, p.Name, old)
+			c.byName.Remove(p.Name, old)
 			return old
 		}
 	}
@@ -117,10 +108,4 @@ func (c *Cache) DeletePolicy(p *Policy) *Policy {
 }
 
 // Policies returns every policy.
-func (c *Cache) Policies() []*Policy {
-	var all []*Policy
-	for _, named := range c.byName {
-		all = append(all, named...)
-	}
-	return all
-}
+func (c *Cache) Policies() []*Policy { return slices.Collect(c.byName.Values()) }

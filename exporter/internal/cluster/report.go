@@ -1,51 +1,60 @@
 package cluster
 
 import (
+	"cmp"
 	"encoding/binary"
 	"iter"
 	"maps"
+	"slices"
+	"sort"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/multimap"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
-)
-
-// Outcome is what reports say of one object and rule. Of several, the greatest holds.
-type Outcome uint8
-
-// The outcomes.
-const (
-	// Unreported says that there is no report on the object.
-	Unreported Outcome = iota
-	// Unmentioned says that its reports have no result for the rule.
-	Unmentioned
-	Skipped
-	Passed
-	// Errored says that the engine could not tell.
-	Errored
-	Failed
 )
 
 // Report is what is kept of a PolicyReport.
 type Report struct {
-	UID Hash
+	UID model.Hash
 	// Resource is the report's own, which tells the families apart.
 	Resource string
 	// Version tells an update from a replay.
-	Version  Hash
+	Version  model.Hash
 	Subjects []Subject
+	// Scanned is the time of its newest result that a background scan made.
+	Scanned schedule.Instant
 }
 
 // Subject is a report's results for one object.
 type Subject struct {
-	Key
-	UID Hash
-	// Checked is the time of the oldest result that is no failure.
-	Checked schedule.Instant
-	// Results packs a hash of each rule with its outcome. Most objects have the
-	// same results, and so share the string.
-	Results string
-	next    *Subject
+	model.Key
+	UID model.Hash
+	// results has, for each result, a hash of the rule with the outcome in its low
+	// bits, sorted. Most objects have the same results, and so share the string.
+	results string
+	// newest is the time of the newest result, in seconds since 1970.
+	newest uint32
+	// GroupGuessed says that the report did not give the object's API group.
+	GroupGuessed bool
+	// extra is nil if all results have one time, and none names an exception.
+	extra *subjectExtra
+}
+
+type subjectExtra struct {
+	// times is in the order of the results. exceptions is by a result's index.
+	times      []uint32
+	exceptions map[int]string
+}
+
+// Result is one result on its way into a Subject.
+type Result struct {
+	Engine, Policy, Rule string
+	Outcome              model.Outcome
+	At                   schedule.Instant
+	Exception            string
 }
 
 const (
@@ -53,37 +62,99 @@ const (
 	outcomeMask = 7
 )
 
-// AppendResult adds to what becomes a Subject's Results.
-func AppendResult(results []byte, engine, policy, rule string, outcome Outcome) []byte {
-	return binary.LittleEndian.AppendUint64(results, ruleHash(engine, policy, rule)|uint64(outcome))
-}
-
 func ruleHash(engine, policy, rule string) uint64 {
 	const prime = 1099511628211
 	return ((xxhash.Sum64String(engine)*prime+xxhash.Sum64String(policy))*prime + xxhash.Sum64String(rule)) &^ outcomeMask
 }
 
+// SetResults gives a new Subject its results.
+func (s *Subject) SetResults(results []Result) {
+	type packed struct {
+		code      uint64
+		second    uint32
+		exception string
+	}
+	all := make([]packed, len(results))
+	for i, r := range results {
+		all[i] = packed{ruleHash(r.Engine, r.Policy, r.Rule) | uint64(r.Outcome), uint32(r.At / schedule.Instant(time.Second)), r.Exception}
+		s.newest = max(s.newest, all[i].second)
+	}
+	slices.SortFunc(all, func(a, b packed) int { return cmp.Or(cmp.Compare(a.code, b.code), cmp.Compare(a.second, b.second)) })
+	codes := make([]byte, 0, len(all)*resultSize)
+	for _, r := range all {
+		codes = binary.LittleEndian.AppendUint64(codes, r.code)
+	}
+	s.results = string(codes)
+
+	if !slices.ContainsFunc(all, func(r packed) bool { return r.second != s.newest || r.exception != "" }) {
+		return
+	}
+	s.extra = &subjectExtra{times: make([]uint32, len(all))}
+	for i, r := range all {
+		s.extra.times[i] = r.second
+		if r.exception == "" {
+			continue
+		}
+		if s.extra.exceptions == nil {
+			s.extra.exceptions = map[int]string{}
+		}
+		s.extra.exceptions[i] = r.exception
+	}
+}
+
+func (s *Subject) code(i int) uint64 {
+	return binary.LittleEndian.Uint64([]byte(s.results[i*resultSize : (i+1)*resultSize]))
+}
+
+func instant(second uint32) schedule.Instant {
+	return schedule.Instant(second) * schedule.Instant(time.Second)
+}
+
+// check returns the greatest of the subject's results for a rule.
+func (s *Subject) check(rule uint64) model.Check {
+	last := sort.Search(len(s.results)/resultSize, func(i int) bool { return s.code(i) > rule|outcomeMask }) - 1
+	if last < 0 || s.code(last)&^outcomeMask != rule {
+		return model.Check{Outcome: model.NoResult}
+	}
+	check := model.Check{Outcome: model.Outcome(s.code(last) & outcomeMask), At: instant(s.newest), UID: s.UID}
+	if s.extra != nil {
+		check.At, check.Exception = instant(s.extra.times[last]), s.extra.exceptions[last]
+	}
+	return check
+}
+
 type reports struct {
-	byUID    map[Hash]*Report
-	byObject map[Key]*Subject
+	byUID map[model.Hash]*Report
+	// byObject is by a hash of the object's namespace and name, which is far smaller than its key.
+	byObject multimap.Map[uint64, *Subject]
+	lastScan schedule.Instant
+}
+
+func newReports() reports {
+	return reports{byUID: map[model.Hash]*Report{}, byObject: multimap.Map[uint64, *Subject]{}}
+}
+
+func objectHash(key model.Key) uint64 {
+	return xxhash.Sum64String(key.Namespace)*31 + xxhash.Sum64String(key.Name)
 }
 
 // Report returns a report, or nil.
-func (c *Cache) Report(uid Hash) *Report { return c.byUID[uid] }
+func (c *Cache) Report(uid model.Hash) *Report { return c.byUID[uid] }
 
 // Reports yields every report. The caller may delete them.
 func (c *Cache) Reports() iter.Seq[*Report] { return maps.Values(c.byUID) }
 
+// LastScan returns the latest Scanned of any report so far.
+func (c *Cache) LastScan() schedule.Instant { return c.lastScan }
+
 // AddReport takes ownership of r, which must not be cached.
 func (c *Cache) AddReport(r *Report) {
 	c.byUID[r.UID] = r
+	c.lastScan = max(c.lastScan, r.Scanned)
 	for i := range r.Subjects {
 		s := &r.Subjects[i]
-		s.Namespace, s.Kind, s.Results = c.Intern(s.Namespace), c.Intern(s.Kind), c.Intern(s.Results)
-		if o := c.Get(s.Namespace, s.Ref); o != nil {
-			s.Name = o.Name
-		}
-		s.next, c.byObject[s.Key] = c.byObject[s.Key], s
+		s.Namespace, s.Ref, s.results = c.Intern(s.Namespace), c.InternRef(s.Key), c.Intern(s.results)
+		c.byObject.Add(objectHash(s.Key), s)
 	}
 }
 
@@ -92,35 +163,24 @@ func (c *Cache) DeleteReport(r *Report) {
 	delete(c.byUID, r.UID)
 	for i := range r.Subjects {
 		s := &r.Subjects[i]
-		switch first := c.byObject[s.Key]; {
-		case first != s:
-			for first.next != s {
-				first = first.next
-			}
-			first.next = s.next
-		case s.next != nil:
-			c.byObject[s.Key] = s.next
-		default:
-			delete(c.byObject, s.Key)
-		}
+		c.byObject.Remove(objectHash(s.Key), s)
 	}
 }
 
-// Reported returns what reports say of an object and a rule, and the subject that says it.
-func (c *Cache) Reported(object Key, engine, policy, rule string) (Outcome, *Subject) {
-	first := c.byObject[object]
-	if first == nil {
-		return Unreported, nil
-	}
-	want := ruleHash(engine, policy, rule)
-	best, by := Unmentioned, first
-	for s := first; s != nil; s = s.next {
-		for i := 0; i < len(s.Results); i += resultSize {
-			result := binary.LittleEndian.Uint64([]byte(s.Results[i : i+resultSize]))
-			if outcome := Outcome(result & outcomeMask); result&^outcomeMask == want && outcome > best {
-				best, by = outcome, s
-			}
+// Reported returns what the reports say of an object and a rule, and the time of
+// the newest result beside that one. Unless uid is zero, it passes over the
+// reports on an earlier object of the same name.
+func (c *Cache) Reported(object model.Key, uid model.Hash, rule model.Rule) (check model.Check, newest schedule.Instant) {
+	check.Outcome = model.NoResult
+	want := ruleHash(rule.Engine, rule.Policy, rule.Name)
+	for _, s := range c.byObject[objectHash(object)] {
+		sameName := s.Key == object || s.GroupGuessed && s.Key == object.Guessed()
+		if !sameName || uid != 0 && s.UID != 0 && s.UID != uid {
+			continue
+		}
+		if found := s.check(want); found.Outcome > check.Outcome {
+			check, newest = found, instant(s.newest)
 		}
 	}
-	return best, by
+	return check, newest
 }

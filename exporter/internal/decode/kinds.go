@@ -1,6 +1,9 @@
+// Package decode turns API objects into what the cache keeps of them. It knows
+// Kubernetes' own kinds, and has the parts that every engine's kinds share.
 package decode
 
 import (
+	"path"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -9,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 )
 
 // Role is what the objects of a kind are to the pipeline.
@@ -19,6 +22,7 @@ type Role uint8
 const (
 	Objects Role = iota
 	Policies
+	Exceptions
 	Reports
 	Events
 )
@@ -33,66 +37,69 @@ type Kind struct {
 	New func() runtime.Object
 }
 
-func kindOf[T any, P interface {
+// Model returns the kind as references have it.
+func (k Kind) Model() model.Kind { return model.KindOf(k.Group, k.Name) }
+
+// New is a Kind's New for the type T.
+func New[T any, P interface {
 	*T
 	runtime.Object
-}](role Role, group, name, plural string) Kind {
-	return Kind{
-		Group: group, Name: name, Resource: strings.TrimSuffix(plural+"."+group, "."), Role: role,
-		New: func() runtime.Object { return P(new(T)) },
-	}
+}]() runtime.Object {
+	return P(new(T))
+}
+
+// NewKind returns a Kind.
+func NewKind(role Role, group, name, plural string, newObject func() runtime.Object) Kind {
+	return Kind{Group: group, Name: name, Resource: strings.TrimSuffix(plural+"."+group, "."), Role: role, New: newObject}
 }
 
 // BuiltIn returns the kinds that every cluster serves, all at version v1.
 func BuiltIn() []Kind {
+	objects := func(kind model.Kind, plural string, newObject func() runtime.Object) Kind {
+		return NewKind(Objects, kind.Group(), kind.Name(), plural, newObject)
+	}
 	return []Kind{
-		kindOf[metav1.PartialObjectMetadata](Objects, "", cluster.Namespace, "namespaces"),
-		kindOf[metav1.PartialObjectMetadata](Objects, "", cluster.Pod, "pods"),
-		kindOf[corev1.ReplicationController](Objects, "", cluster.ReplicationController, "replicationcontrollers"),
-		kindOf[appsv1.Deployment](Objects, "apps", cluster.Deployment, "deployments"),
-		kindOf[appsv1.ReplicaSet](Objects, "apps", cluster.ReplicaSet, "replicasets"),
-		kindOf[appsv1.StatefulSet](Objects, "apps", cluster.StatefulSet, "statefulsets"),
-		kindOf[appsv1.DaemonSet](Objects, "apps", cluster.DaemonSet, "daemonsets"),
-		kindOf[batchv1.Job](Objects, "batch", cluster.Job, "jobs"),
-		kindOf[batchv1.CronJob](Objects, "batch", cluster.CronJob, "cronjobs"),
-		kindOf[corev1.Event](Events, "", "Event", "events"),
+		objects(model.Namespace, "namespaces", New[metav1.PartialObjectMetadata]),
+		objects(model.Pod, "pods", New[metav1.PartialObjectMetadata]),
+		objects(model.ReplicationController, "replicationcontrollers", New[corev1.ReplicationController]),
+		objects(model.Deployment, "deployments", New[appsv1.Deployment]),
+		objects(model.ReplicaSet, "replicasets", New[appsv1.ReplicaSet]),
+		objects(model.StatefulSet, "statefulsets", New[appsv1.StatefulSet]),
+		objects(model.DaemonSet, "daemonsets", New[appsv1.DaemonSet]),
+		objects(model.Job, "jobs", New[batchv1.Job]),
+		objects(model.CronJob, "cronjobs", New[batchv1.CronJob]),
+		NewKind(Events, "", "Event", "events", New[corev1.Event]),
 	}
 }
 
-// OptionalGroups returns the API groups in which Optional finds kinds.
-func OptionalGroups() []string {
-	return []string{
-		"constraints.gatekeeper.sh", "kyverno.io", "policies.kyverno.io", "admissionregistration.k8s.io",
-		"wgpolicyk8s.io", "openreports.io",
-	}
+// Watch declares kinds that an add-on may have installed. The declarations drive
+// discovery, replay, and a test of the chart's RBAC.
+type Watch struct {
+	Group string
+	// Kinds is a pattern for path.Match, since some engines keep adding kinds.
+	Kinds string
+	// Resources are the plural names that the ClusterRole must grant.
+	Resources []string
+	Role      Role
+	New       func() runtime.Object
 }
 
-// Optional returns a kind of policy or report, if it is one that is read.
-func Optional(group, name, plural string) (Kind, bool) {
-	switch {
-	case group == "constraints.gatekeeper.sh":
-		return kindOf[constraint](Policies, group, name, plural), true
-	case group == "kyverno.io" && (name == "ClusterPolicy" || name == "Policy"),
-		group == "policies.kyverno.io" && strings.HasSuffix(name, "ValidatingPolicy"):
-		return kindOf[kyvernoPolicy](Policies, group, name, plural), true
-	case group == "admissionregistration.k8s.io" && name == cluster.AdmissionPolicyKind:
-		return kindOf[admissionPolicy](Policies, group, name, plural), true
-	case (group == "wgpolicyk8s.io" || group == "openreports.io") && strings.HasSuffix(name, "Report"):
-		return kindOf[report](Reports, group, name, plural), true
-	default:
-		return Kind{}, false
-	}
+// Matches reports whether the Watch declares a kind.
+func (w Watch) Matches(group, name string) bool {
+	// The patterns are constants, and a test would show one that is malformed.
+	matches, _ := path.Match(w.Kinds, name)
+	return matches && group == w.Group
 }
 
-// document is the head of an object that is decoded from JSON into only the
+// Document is the head of an object that is decoded from JSON into only the
 // fields that are read.
-type document struct {
+type Document struct {
 	metav1.TypeMeta
 	metav1.ObjectMeta `json:"metadata"`
 }
 
 // DeepCopyObject copies the head. Decoded objects are read once and dropped,
 // so nothing needs a copy of the rest.
-func (d *document) DeepCopyObject() runtime.Object {
-	return &document{TypeMeta: d.TypeMeta, ObjectMeta: *d.ObjectMeta.DeepCopy()}
+func (d *Document) DeepCopyObject() runtime.Object {
+	return &Document{TypeMeta: d.TypeMeta, ObjectMeta: *d.ObjectMeta.DeepCopy()}
 }

@@ -1,13 +1,17 @@
 package decode
 
 import (
-	"time"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 )
+
+// Timed is a decoded object whose body has times, as an audit's or a report's does.
+type Timed interface {
+	// Latest returns the last of them, or zero.
+	Latest() schedule.Instant
+}
 
 // Latest returns the last time that an object mentions, or zero. It is the
 // clock of a file that has no other.
@@ -23,12 +27,8 @@ func Latest(object runtime.Object) schedule.Instant {
 	case *corev1.Event:
 		_, at := Occurrences(o)
 		last = max(last, at)
-	case *constraint:
-		last = max(last, o.began())
-	case *report:
-		for i := range o.Results {
-			last = max(last, schedule.At(time.Unix(o.Results[i].Timestamp.Seconds, 0)))
-		}
+	case Timed:
+		last = max(last, o.Latest())
 	}
 	return last
 }

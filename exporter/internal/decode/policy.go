@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
 )
@@ -19,23 +20,39 @@ const (
 	maxRunbook         = 2048
 )
 
-type policySource interface {
-	policy(kind string, now schedule.Instant) (*cluster.Policy, []Sighting)
+// PolicyDocument is what a Kind with the role Policies is decoded into.
+type PolicyDocument interface {
+	// Policy returns what is kept of it, and the findings that it lists.
+	Policy(kind string, now schedule.Instant) (*cluster.Policy, []model.Sighting)
 }
 
-// Policy returns what is kept of an object whose Kind has the role Policies,
-// and the findings that it lists.
-func Policy(kind Kind, object runtime.Object, now schedule.Instant) (*cluster.Policy, []Sighting) {
-	p, found := object.(policySource).policy(kind.Name, now)
+// Policy reads an object whose Kind has the role Policies.
+func Policy(kind Kind, object runtime.Object, now schedule.Instant) (*cluster.Policy, []model.Sighting) {
+	p, found := object.(PolicyDocument).Policy(kind.Name, now)
 	p.Resource = kind.Resource
 	return p, found
 }
 
-func newPolicy(engine, kind string, meta *metav1.ObjectMeta, now schedule.Instant) *cluster.Policy {
+// ExceptionDocument is what a Kind with the role Exceptions is decoded into.
+type ExceptionDocument interface {
+	// Exception returns its Engine, Policies and Covers.
+	Exception() *cluster.Exception
+}
+
+// Exception reads an object whose Kind has the role Exceptions.
+func Exception(kind Kind, object runtime.Object) *cluster.Exception {
+	meta := Meta(object)
+	e := object.(ExceptionDocument).Exception()
+	e.Namespace, e.Name, e.UID, e.Resource = meta.Namespace, meta.Name, uidOf(meta), kind.Resource
+	return e
+}
+
+// NewPolicy returns what the policies of all engines have in common.
+func NewPolicy(engine, kind string, meta *metav1.ObjectMeta, now schedule.Instant) *cluster.Policy {
+	hash := uidOf(meta).With(model.HashOf(strconv.FormatInt(meta.Generation, 10)))
 	p := &cluster.Policy{
 		Engine: engine, Kind: kind, Namespace: meta.Namespace, Name: meta.Name, UID: uidOf(meta),
-		Spec:     spec(meta, cluster.HashOf(strconv.FormatInt(meta.Generation, 10)), now),
-		Metadata: Metadata(meta),
+		Version: specVersion(meta, hash, now), Info: &model.PolicyInfo{Metadata: Metadata(meta)},
 	}
 	// A namespaced policy is the tenant's own, and may not page anyone or plant a link.
 	if p.Namespace != "" {
@@ -47,7 +64,21 @@ func newPolicy(engine, kind string, meta *metav1.ObjectMeta, now schedule.Instan
 	}
 	link, err := url.Parse(strings.TrimSpace(meta.Annotations[runbookAnnotation]))
 	if err == nil && (link.Scheme == "http" || link.Scheme == "https") && link.Host != "" && len(link.String()) <= maxRunbook {
-		p.Runbook = link.String()
+		p.Info.Runbook = link.String()
 	}
 	return p
+}
+
+// Severity maps the levels that policies and reports use onto the record's.
+func Severity(level string) violation.Severity {
+	switch strings.ToLower(strings.TrimSpace(level)) {
+	case "info", "low":
+		return violation.Info
+	case "medium":
+		return violation.Warning
+	case "high", "critical":
+		return violation.Critical
+	default:
+		return ""
+	}
 }

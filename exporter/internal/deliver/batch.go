@@ -94,7 +94,7 @@ func (l *Ledger) message(d *delivery, queue queueKind, now schedule.Instant) sin
 
 // describeNews turns the last acknowledged notification into the next one.
 func (d *delivery) describeNews(n *violation.Notification, reason violation.Reason) {
-	c := d.entry.Case
+	c := d.entry.Episode
 	n.Sequence++
 	n.Reason, n.Time = reason, d.dueSince.Time()
 	if isEnding(reason) {
@@ -102,6 +102,7 @@ func (d *delivery) describeNews(n *violation.Notification, reason violation.Reas
 			n.Time = c.Ended.Time()
 		}
 		n.Status, n.ResolvedAt = violation.Resolved, n.Time
+		c.DescribeEnding(n)
 		return
 	}
 	if c.Ended != 0 {
@@ -114,11 +115,12 @@ func (d *delivery) describeNews(n *violation.Notification, reason violation.Reas
 // lastAcked returns the violation as the destination last acknowledged it.
 func (l *Ledger) lastAcked(d *delivery) violation.Notification {
 	var n violation.Notification
-	l.tracker.Describe(d.entry.Case, &n)
+	d.entry.Episode.Describe(&n)
 	n.Receiver, n.Sequence, n.Time = d.dest.receiver.name, int(d.sequence), d.ackedAt.Time()
 	n.Status, n.Reason, n.Facts, n.Labels = violation.Firing, d.ackedReason, d.ackedFacts, orEmpty(d.ackedLabels)
 	if isEnding(d.ackedReason) {
 		n.Status, n.ResolvedAt = violation.Resolved, n.Time
+		d.entry.Episode.DescribeEnding(&n)
 	}
 	if l.config.ExternalURL != "" {
 		n.URL = l.config.ExternalURL + "/#/violations/" + n.Fingerprint

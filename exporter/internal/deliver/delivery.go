@@ -83,7 +83,7 @@ func (d *delivery) unfinished() bool { return d.newPending || d.sending || d.fir
 
 // difference returns the notification that would bring the destination up to date, if it needs one.
 func (d *delivery) difference() violation.Reason {
-	c := d.entry.Case
+	c := d.entry.Episode
 	switch {
 	case !d.firing() && !d.newPending:
 		return ""
@@ -115,7 +115,7 @@ func (d *delivery) due(now schedule.Instant) violation.Reason {
 
 func (d *delivery) repeatAt() schedule.Instant {
 	// What is about to end is not worth a reminder.
-	if !d.firing() || d.hold != nil || d.route == nil || d.route.RepeatInterval == 0 || d.entry.Case.Reason != "" {
+	if !d.firing() || d.hold != nil || d.route == nil || d.route.RepeatInterval == 0 || d.entry.Episode.Reason != "" {
 		return schedule.Never
 	}
 	return d.ackedAt.Add(d.route.RepeatInterval)
@@ -127,7 +127,7 @@ func (l *Ledger) update(d *delivery, now schedule.Instant) {
 		return
 	}
 	wake := schedule.Never
-	if d.entry.Case.Ended == 0 {
+	if d.entry.Episode.Ended == 0 {
 		wake = min(l.updateHold(d, now), l.learnEnforced(d, now))
 		// A beginning that may have arrived outlasts a hold or a new route, since its ending must follow it.
 		wanted := d.route != nil && d.hold == nil
@@ -172,7 +172,7 @@ func (l *Ledger) setDue(d *delivery, reason violation.Reason, now schedule.Insta
 		d.rejected, d.notBefore = nil, 0
 		l.observer.Touched(d.entry)
 	}
-	if d.rejected != nil && d.entry.Case.Ended != 0 {
+	if d.rejected != nil && d.entry.Episode.Ended != 0 {
 		// Its last attempt is made at once, so that the next episode does not wait behind it.
 		d.notBefore = min(d.notBefore, now)
 	}
@@ -184,7 +184,7 @@ func (l *Ledger) setDue(d *delivery, reason violation.Reason, now schedule.Insta
 		d.dueSince, d.notBefore = now, 0
 		if reason == violation.New && d.unconfirmed == "" {
 			// See notificationID.
-			d.ackedFacts.Enforced, d.enforcedUnknown = d.entry.Case.Enforced, false
+			d.ackedFacts.Enforced, d.enforcedUnknown = d.entry.Episode.Enforced, false
 		}
 		l.observer.Touched(d.entry)
 	}
@@ -200,10 +200,10 @@ func (l *Ledger) learnEnforced(d *delivery, now schedule.Instant) schedule.Insta
 		return schedule.Never
 	}
 	deadline := l.startedAt.Add(enforcedGrace)
-	if !d.entry.Case.Enforced && now < deadline {
+	if !d.entry.Episode.Enforced && now < deadline {
 		return deadline
 	}
-	d.ackedFacts.Enforced, d.enforcedUnknown = d.entry.Case.Enforced, false
+	d.ackedFacts.Enforced, d.enforcedUnknown = d.entry.Episode.Enforced, false
 	l.observer.Touched(d.entry)
 	return schedule.Never
 }

@@ -87,7 +87,7 @@ func (r *Receiver) targetFor(e *Entry, subject *routes.Subject, now schedule.Ins
 func (l *Ledger) reportFallback(d *delivery) {
 	name := d.dest.receiver.name
 	l.metrics.Fallbacks.WithLabelValues(name, d.fallback.Cause).Inc()
-	l.observer.FellBack(Fallback{Namespace: d.entry.Case.Namespace, Receiver: name, Used: d.dest.target, FallbackReason: d.fallback})
+	l.observer.FellBack(Fallback{Namespace: d.entry.Episode.Namespace, Receiver: name, Used: d.dest.target, FallbackReason: d.fallback})
 }
 
 // fallBack moves a delivery from a namespace's own target, which cannot be written to, to the receiver's fallback.
@@ -96,7 +96,7 @@ func (l *Ledger) fallBack(d *delivery, err error, now schedule.Instant) {
 	from := r.traits.TargetFrom
 	maps.DeleteFunc(r.unusable, func(_ string, until schedule.Instant) bool { return until <= now })
 	r.unusable[d.dest.target] = now.Add(retryTarget)
-	wanted := d.newPending || d.route != nil && e.Case.Ended == 0
+	wanted := d.newPending || d.route != nil && e.Episode.Ended == 0
 	if !wanted {
 		// Only an ending was left, which would mean nothing where the beginning was not sent.
 		l.giveUp(d, causeNoTarget, err, now)

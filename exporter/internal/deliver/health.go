@@ -67,7 +67,7 @@ func (d *delivery) waitedLonger(other *delivery) bool {
 	if d.dueSince != other.dueSince {
 		return d.dueSince < other.dueSince
 	}
-	return d.entry.Case.Episode < other.entry.Case.Episode
+	return d.entry.Episode.ID < other.entry.Episode.ID
 }
 
 // standingRejection returns a rejection that still says something about the
@@ -97,7 +97,7 @@ func (r *Receiver) status(h *health, now schedule.Instant) status.Receiver {
 		s.Healthy = true
 	}
 	for _, d := range h.oldest {
-		c := d.entry.Case
+		c := d.entry.Episode
 		s.Waiting = append(s.Waiting, status.Pending{
 			Fingerprint: c.Fingerprint(), Identity: c.Identity, Target: d.dest.target,
 			Reason: d.due(now), Since: d.dueSince.Time(), Why: d.status(now).Why,

@@ -25,7 +25,7 @@ func (l *Ledger) updateHold(d *delivery, now schedule.Instant) schedule.Instant 
 	if d.hold != nil {
 		was = *d.hold
 	}
-	c := d.entry.Case
+	c := d.entry.Episode
 	switch {
 	case hold == was:
 		return recheck
@@ -72,12 +72,12 @@ func (l *Ledger) findHold(d *delivery, now schedule.Instant) (hold Hold, recheck
 }
 
 func (l *Ledger) routeHold(d *delivery, route *routes.Route, now schedule.Instant) (hold Hold, recheck schedule.Instant) {
-	c := d.entry.Case
+	c := d.entry.Episode
 	oldEnough := c.Opened.Add(route.For)
 	switch {
 	case !d.firing() && now < oldEnough:
 		return Hold{Cause: heldForTime, Until: oldEnough}, oldEnough
-	case !d.firing() && c.Count() < route.MinCount:
+	case !d.firing() && c.Count < route.MinCount:
 		return Hold{Cause: heldForCount}, schedule.Never
 	case route.Quiet(now.Time()):
 		period := l.quietPeriod(route, now)
@@ -91,7 +91,7 @@ func (l *Ledger) mute(d *delivery, now schedule.Instant) *routes.Mute {
 	if len(l.config.Tree.Mutes()) == 0 {
 		return nil
 	}
-	return l.config.Tree.Muted(l.Subject(d.entry.Case), d.dest.receiver.name, now.Time())
+	return l.config.Tree.Muted(l.Subject(d.entry.Episode), d.dest.receiver.name, now.Time())
 }
 
 // quietPeriod is a stretch of time in which a route's time intervals hold notifications.

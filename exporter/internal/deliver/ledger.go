@@ -20,8 +20,8 @@ import (
 	"github.com/violation-exporter/violation-exporter/config"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/metrics"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
-	"github.com/violation-exporter/violation-exporter/exporter/internal/track"
 	"github.com/violation-exporter/violation-exporter/routes"
 )
 
@@ -37,7 +37,6 @@ type Observer interface {
 
 // Ledger has an Entry for each episode that is open, remembered or not yet told.
 type Ledger struct {
-	tracker  *track.Tracker
 	cache    *cluster.Cache
 	metrics  *metrics.Metrics
 	log      *slog.Logger
@@ -45,7 +44,7 @@ type Ledger struct {
 
 	config    *config.Config
 	receivers map[string]*Receiver
-	entries   map[*track.Case]*Entry
+	entries   map[*model.Episode]*Entry
 	// forgotten has the newest entry, for each violation, that outlives its tombstone.
 	forgotten map[[16]byte]*Entry
 	// timers has the deliveries that will have work when a hold ends or a repeat is due.
@@ -66,7 +65,7 @@ type Ledger struct {
 // Entry is one episode and its destinations.
 type Entry struct {
 	schedule.Slot
-	Case *track.Case
+	Episode *model.Episode
 	// stops are the routes that took it, as of its last routing.
 	stops      []*routes.Route
 	deliveries []*delivery
@@ -77,16 +76,13 @@ type Entry struct {
 	routed bool
 }
 
-// New returns an empty Ledger. Its Tracker must be set before it is used.
+// New returns an empty Ledger.
 func New(cache *cluster.Cache, m *metrics.Metrics, log *slog.Logger, observer Observer) *Ledger {
 	return &Ledger{
 		cache: cache, metrics: m, log: log, observer: observer, limitWarnings: rate.NewLimiter(rate.Every(10*time.Second), 5),
-		receivers: map[string]*Receiver{}, entries: map[*track.Case]*Entry{}, forgotten: map[[16]byte]*Entry{},
+		receivers: map[string]*Receiver{}, entries: map[*model.Episode]*Entry{}, forgotten: map[[16]byte]*Entry{},
 	}
 }
-
-// SetTracker completes a Ledger. The two need each other.
-func (l *Ledger) SetTracker(t *track.Tracker) { l.tracker = t }
 
 // Entries yields every entry.
 func (l *Ledger) Entries() iter.Seq[*Entry] { return maps.Values(l.entries) }
@@ -95,19 +91,19 @@ func (l *Ledger) Entries() iter.Seq[*Entry] { return maps.Values(l.entries) }
 func (l *Ledger) Len() int { return len(l.entries) }
 
 // Current reports whether e is its violation's latest episode, and one that people were meant to see.
-func (e *Entry) Current() bool { return !e.forgotten && e.Case.Opened != 0 }
+func (e *Entry) Current() bool { return !e.forgotten && e.Episode.Opened != 0 }
 
 // Stops returns the routes that took the entry. The caller must not change them.
 func (e *Entry) Stops() []*routes.Route { return e.stops }
 
-func (l *Ledger) entry(c *track.Case) *Entry {
+func (l *Ledger) entry(c *model.Episode) *Entry {
 	e := l.entries[c]
 	if e == nil {
-		e = &Entry{Case: c}
+		e = &Entry{Episode: c}
 		l.entries[c] = e
-		if earlier := l.forgotten[c.Key()]; earlier != nil {
+		if earlier := l.forgotten[c.Key]; earlier != nil {
 			e.earlier, earlier.later = earlier, e
-			delete(l.forgotten, c.Key())
+			delete(l.forgotten, c.Key)
 		}
 	}
 	return e
@@ -120,14 +116,14 @@ func (l *Ledger) Start(now schedule.Instant) {
 		r.wake()
 	}
 	for _, e := range l.entries {
-		if e.Case.Ended != 0 {
+		if e.Episode.Ended != 0 {
 			l.reconcile(e, now)
 		}
 	}
 }
 
 // Changed routes a case, and brings its deliveries up to date.
-func (l *Ledger) Changed(c *track.Case, now schedule.Instant) {
+func (l *Ledger) Changed(c *model.Episode, now schedule.Instant) {
 	e := l.entry(c)
 	l.observer.Touched(e)
 	if c.Open() {
@@ -139,7 +135,7 @@ func (l *Ledger) Changed(c *track.Case, now schedule.Instant) {
 }
 
 // Counted lets go of what waits for min_count.
-func (l *Ledger) Counted(c *track.Case, now schedule.Instant) {
+func (l *Ledger) Counted(c *model.Episode, now schedule.Instant) {
 	e := l.entries[c]
 	if e == nil || l.startedAt == 0 {
 		return
@@ -153,10 +149,10 @@ func (l *Ledger) Counted(c *track.Case, now schedule.Instant) {
 }
 
 // Forgotten drops a case's entry, once it has nothing left to tell.
-func (l *Ledger) Forgotten(c *track.Case) {
+func (l *Ledger) Forgotten(c *model.Episode) {
 	if e := l.entries[c]; e != nil {
 		e.forgotten = true
-		l.forgotten[c.Key()] = e
+		l.forgotten[c.Key] = e
 		l.prune(e)
 	}
 }
@@ -179,7 +175,7 @@ func (l *Ledger) evictEnding(now schedule.Instant) {
 	l.metrics.LimitHits.WithLabelValues("undelivered_endings").Inc()
 	if l.limitWarnings.AllowN(now.Time(), 1) {
 		l.log.Warn("too many endings are waiting, so the namespace with most loses its oldest",
-			"namespace", e.Case.Namespace, "fingerprint", e.Case.Fingerprint(), "setting", "limits.undelivered_endings")
+			"namespace", e.Episode.Namespace, "fingerprint", e.Episode.Fingerprint(), "setting", "limits.undelivered_endings")
 	}
 	for _, d := range e.deliveries {
 		if d.unfinished() {
@@ -194,7 +190,7 @@ func (d *delivery) unused() bool {
 	if d.dest.receiver.removed {
 		return true
 	}
-	c := d.entry.Case
+	c := d.entry.Episode
 	ending := c.Ended != 0 || c.Reason != "" && d.hold != nil
 	return d.route == nil && !ending && d.sequence == 0 && !d.unfinished() && d.dest.receiver.ledger.startedAt != 0
 }
@@ -207,15 +203,15 @@ func (l *Ledger) prune(e *Entry) {
 		}
 	}
 	e.deliveries = slices.DeleteFunc(e.deliveries, (*delivery).unused)
-	if e.Case.Ended == 0 {
+	if e.Episode.Ended == 0 {
 		return
 	}
 	if slices.ContainsFunc(e.deliveries, (*delivery).unfinished) {
-		l.endings.Set(e.Case.Namespace, e, e.Case.Ended)
+		l.endings.Set(e.Episode.Namespace, e, e.Episode.Ended)
 		return
 	}
-	l.endings.Set(e.Case.Namespace, e, schedule.Never)
-	if e.forgotten && l.entries[e.Case] == e {
+	l.endings.Set(e.Episode.Namespace, e, schedule.Never)
+	if e.forgotten && l.entries[e.Episode] == e {
 		l.drop(e)
 	}
 }
@@ -227,7 +223,7 @@ func (l *Ledger) drop(e *Entry) {
 	if e.earlier != nil {
 		e.earlier.later = e.later
 	}
-	switch key := e.Case.Key(); {
+	switch key := e.Episode.Key; {
 	case e.later != nil:
 		e.later.earlier = e.earlier
 	case e.earlier != nil:
@@ -235,7 +231,7 @@ func (l *Ledger) drop(e *Entry) {
 	default:
 		delete(l.forgotten, key)
 	}
-	delete(l.entries, e.Case)
+	delete(l.entries, e.Episode)
 	e.deliveries = nil
 	l.observer.Dropped(e)
 }

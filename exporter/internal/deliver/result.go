@@ -89,7 +89,7 @@ func (l *Ledger) Done(b *Batch, results []sinks.Result, now schedule.Instant) {
 	}
 	// What failed goes to the back, so that one message cannot block those behind it.
 	for _, d := range b.deliveries {
-		if l.entries[d.entry.Case] == d.entry && d.entry.delivery(dest.receiver, dest.target) == d {
+		if l.entries[d.entry.Episode] == d.entry && d.entry.delivery(dest.receiver, dest.target) == d {
 			l.update(d, now)
 			l.unblock(d, now)
 			l.prune(d.entry)
@@ -134,7 +134,7 @@ func (l *Ledger) reject(d *delivery, m *sinks.Message, err error, now schedule.I
 		if d.rejected == nil && d.dueSince == 0 {
 			l.noteRejection(d, "", err, now)
 		}
-	case d.entry.Case.Ended == 0:
+	case d.entry.Episode.Ended == 0:
 		if d.rejected == nil {
 			l.noteRejection(d, m.Reason, err, now)
 		}
@@ -156,7 +156,7 @@ func (l *Ledger) noteRejection(d *delivery, reason violation.Reason, err error, 
 	d.editExtra().rejected = newFailure(causeRejected, reason, err, now)
 	l.observer.Touched(d.entry)
 	l.log.Error("notification rejected, and will be tried again", "receiver", d.dest.receiver.name, "target", d.dest.target,
-		"fingerprint", d.entry.Case.Fingerprint(), "error", err)
+		"fingerprint", d.entry.Episode.Fingerprint(), "error", err)
 }
 
 // giveUp drops all that a delivery has yet to send, and keeps the cause.
@@ -166,7 +166,7 @@ func (l *Ledger) giveUp(d *delivery, cause string, err error, now schedule.Insta
 	l.metrics.GivenUp.WithLabelValues(r.name, cause).Inc()
 	if cause != causeLimit {
 		// The limit has a log line of its own, which a flood cannot multiply.
-		l.log.Error("notification given up", "receiver", r.name, "target", d.dest.target, "fingerprint", d.entry.Case.Fingerprint(), "error", err)
+		l.log.Error("notification given up", "receiver", r.name, "target", d.dest.target, "fingerprint", d.entry.Episode.Fingerprint(), "error", err)
 	}
 	l.stopSending(d, newFailure(cause, d.due(now), err, now), now)
 }

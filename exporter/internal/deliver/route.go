@@ -4,20 +4,20 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
-	"github.com/violation-exporter/violation-exporter/exporter/internal/track"
 	"github.com/violation-exporter/violation-exporter/routes"
 )
 
 // Subject returns what matchers see of a case.
-func (l *Ledger) Subject(c *track.Case) *routes.Subject {
+func (l *Ledger) Subject(c *model.Episode) *routes.Subject {
 	namespace := l.cache.NamespaceMetadata(c.Namespace)
 	s := &routes.Subject{
 		Cluster: l.config.Cluster, Identity: c.Identity, Facts: c.Facts, User: c.User(),
 		NamespaceLabels: namespace.Labels, NamespaceAnnotations: namespace.Annotations,
-		WorkloadLabels: l.tracker.Workload(c).LabelMap(),
+		WorkloadLabels: l.cache.Get(c.Namespace, model.RefOf(c.Workload)).LabelMap(),
 	}
-	if policy := l.tracker.Policy(c); policy != nil {
+	if policy := c.PolicyInfo; policy != nil {
 		s.PolicyLabels, s.PolicyAnnotations = policy.Labels, policy.Annotations
 	}
 	return s
@@ -27,11 +27,11 @@ func (l *Ledger) Subject(c *track.Case) *routes.Subject {
 func (l *Ledger) route(e *Entry, now schedule.Instant) {
 	// What is ending may have lost its workload or namespace, and with them the
 	// labels that it was routed by. Its ending goes to whoever got the beginning.
-	if e.Case.Reason != "" {
+	if e.Episode.Reason != "" {
 		l.keepRoutes(e)
 		return
 	}
-	subject := l.Subject(e.Case)
+	subject := l.Subject(e.Episode)
 	stops := l.config.Tree.Match(subject)
 	if !slices.Equal(stops, e.stops) {
 		for _, stop := range stops {
@@ -94,7 +94,7 @@ func (l *Ledger) detachedRoute(saved SavedRoute) *routes.Route {
 // labels and the config can change. If the tree would now send it elsewhere,
 // the path has only the routes that really took it.
 func (l *Ledger) Path(e *Entry) routes.Step {
-	subject := l.Subject(e.Case)
+	subject := l.Subject(e.Episode)
 	same := func(a, b *routes.Route) bool { return savedRoute(a) == savedRoute(b) }
 	if len(e.stops) == 0 || slices.EqualFunc(l.config.Tree.Match(subject), e.stops, same) {
 		return l.config.Tree.Explain(subject)

@@ -4,15 +4,14 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
-	"github.com/violation-exporter/violation-exporter/exporter/internal/track"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
 	"github.com/violation-exporter/violation-exporter/routes"
 )
 
-// Saved is an entry as the state stores it. docs/state.md describes the fields.
+// Saved is the ledger's part of a stored record. docs/state.md describes the fields.
 type Saved struct {
-	track.Saved
 	Routes       []SavedRoute       `json:"routes,omitempty"`
 	Destinations []SavedDestination `json:"destinations,omitempty"`
 }
@@ -89,7 +88,7 @@ type FallbackReason struct {
 
 // Save returns the entry's record. It shares nothing that will change.
 func (e *Entry) Save() Saved {
-	s := Saved{Saved: e.Case.Save()}
+	var s Saved
 	for _, stop := range e.stops {
 		s.Routes = append(s.Routes, savedRoute(stop))
 	}
@@ -133,8 +132,8 @@ func (d *delivery) save() SavedDestination {
 
 // Restore adds a saved entry, without the deliveries of receivers that are gone.
 // The episodes of one violation must come oldest first.
-func (l *Ledger) Restore(s *Saved, now schedule.Instant) *Entry {
-	e := l.entry(l.tracker.Restore(&s.Saved, now))
+func (l *Ledger) Restore(episode *model.Episode, s *Saved) *Entry {
+	e := l.entry(episode)
 	for _, saved := range s.Routes {
 		e.stops = append(e.stops, l.detachedRoute(saved))
 	}
@@ -153,7 +152,7 @@ func (l *Ledger) restoreDelivery(d *delivery, s *SavedDestination) {
 	d.newPending, d.skipEnding, d.sequence, d.dueSince = s.NewPending, s.SkipEnding, s.Sequence, s.DueSince
 	d.ackedReason, d.ackedAt = violation.Reason(l.cache.Intern(string(s.AckedReason))), s.AckedAt
 	d.assumed = s.AckedReason != "" && !s.Acknowledged
-	d.ackedFacts = track.InternFacts(violation.Facts{
+	d.ackedFacts = model.InternFacts(violation.Facts{
 		Action: s.Facts.Action, Blocked: s.Facts.Blocked, Stuck: s.Facts.Stuck, Severity: s.Facts.Severity, Enforced: valueOf(s.Facts.Enforced),
 	})
 	d.enforcedUnknown = s.Facts.Enforced == nil

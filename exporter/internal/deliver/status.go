@@ -29,7 +29,7 @@ func (l *Ledger) Deliveries(e *Entry, now schedule.Instant) []status.Delivery {
 func (d *delivery) endingSkipped() bool { return d.skipEnding && isEnding(d.ackedReason) }
 
 func (d *delivery) status(now schedule.Instant) status.Delivery {
-	c := d.entry.Case
+	c := d.entry.Episode
 	s := status.Delivery{Receiver: d.dest.receiver.name, Target: d.dest.target, Fallback: status.Fallback(d.fallback)}
 	if !d.assumed && !d.endingSkipped() {
 		s.Told, s.At = d.ackedReason, d.ackedAt.Time()
@@ -82,14 +82,14 @@ func (d *delivery) explainWait(now schedule.Instant) string {
 }
 
 func (d *delivery) explainHold() (state, why string) {
-	c, hold := d.entry.Case, d.hold
+	c, hold := d.entry.Episode, d.hold
 	var by string
 	state = status.Muted
 	switch {
 	case hold.Cause == heldForTime:
 		state, by = status.Waiting, "by the route's minimum age (for)"
 	case hold.Cause == heldForCount && d.route != nil:
-		state, by = status.Waiting, fmt.Sprintf("at %d of %d sightings (min_count)", c.Count(), d.route.MinCount)
+		state, by = status.Waiting, fmt.Sprintf("at %d of %d sightings (min_count)", c.Count, d.route.MinCount)
 	case hold.Cause == heldForCount:
 		by = "for too few sightings (min_count)"
 	case hold.Cause == heldByMute:

@@ -234,7 +234,7 @@ receivers: [{name: am, alertmanager: {urls: ['http://127.0.0.1:9093']}}]`)
 	w.expect(0)
 	equal(t, "labels", fmt.Sprint(w.last().Heard.Labels, w.last().Labels), "map[team:a] map[team:b]")
 	w.put(w.pod("x"))
-	w.expect(settled, "am fixed Pod/x")
+	w.expect(settled, "am exempted Pod/x")
 	equal(t, "last status", w.last().Status, "resolved")
 }
 

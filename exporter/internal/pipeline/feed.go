@@ -2,84 +2,81 @@ package pipeline
 
 import (
 	"errors"
-	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/violation-exporter/violation-exporter/exporter/internal/catalog"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/engine"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 )
 
 // Feed takes the objects of one kind, from one goroutine. It keeps none of
 // them. Only a Feed with the role Objects may be used outside a term.
 type Feed struct {
-	p    *Pipeline
-	kind decode.Kind
+	p     *Pipeline
+	kind  decode.Kind
+	store store
+	watch *cluster.Watch
 	// listing has the UIDs put since BeginList, and is nil outside a list.
-	listing map[cluster.Hash]struct{}
+	listing map[model.Hash]struct{}
+}
+
+// store is what the pipeline does with the objects of one role. It is called with the lock held.
+type store interface {
+	// put takes a new or changed object. live says that a watch brought it, and no list.
+	put(object runtime.Object, live bool, now schedule.Instant)
+	delete(object runtime.Object, now schedule.Instant)
+	// keepOnly deletes the objects whose UIDs a list did not have.
+	keepOnly(listed func(uid model.Hash) bool, now schedule.Instant)
 }
 
 // Feed says that a kind is installed.
 func (p *Pipeline) Feed(kind decode.Kind) *Feed {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if kind.Role == decode.Policies {
-		p.cache.SetPolicyKind(kind.Name, false)
+	f := &Feed{p: p, kind: kind}
+	switch kind.Role {
+	case decode.Objects:
+		f.store, f.watch = objectStore{p, kind.Model()}, p.cache.WatchObjects(kind.Model())
+	case decode.Policies:
+		f.store, f.watch = policyStore{p, kind}, p.cache.WatchPolicies(kind.Model())
+	case decode.Exceptions:
+		// No verdict waits for this watch: checks show most exceptions too.
+		f.store, f.watch = exceptionStore{p, kind}, &cluster.Watch{}
+	case decode.Reports:
+		f.store, f.watch = reportStore{p, kind}, p.cache.WatchReports(kind.Model())
+	case decode.Events:
+		f.store, f.watch = eventStore{p}, p.cache.WatchObjects(kind.Model())
 	}
-	return &Feed{p: p, kind: kind}
+	return f
 }
 
 // BeginList says that what is put from now on is all there is, and is not new.
-func (f *Feed) BeginList() { f.listing = map[cluster.Hash]struct{}{} }
+func (f *Feed) BeginList() { f.listing = map[model.Hash]struct{}{} }
 
 // Put takes a new or changed object.
 func (f *Feed) Put(object runtime.Object) {
-	live := f.listing == nil
-	if event, ok := object.(*corev1.Event); ok && !decode.Relevant(event) {
+	if event, ok := object.(*corev1.Event); ok && !catalog.Relevant(event) {
 		return
 	}
+	live := f.listing == nil
 	if !live {
 		f.listing[decode.UID(object)] = struct{}{}
 	}
-	p := f.p
-	now := p.lock()
-	defer p.unlock(now)
-	switch f.kind.Role {
-	case decode.Objects:
-		p.putObject(f.kind, object, live, now)
-	case decode.Policies:
-		p.putPolicy(f.kind, object, live, now)
-	case decode.Reports:
-		p.putReport(f.kind, object, live, now)
-	case decode.Events:
-		p.putEvent(object.(*corev1.Event), live, now)
-	}
+	now := f.p.lock()
+	defer f.p.unlock(now)
+	f.store.put(object, live, now)
 }
 
 // Delete takes an object's last state.
 func (f *Feed) Delete(object runtime.Object) {
-	p := f.p
-	now := p.lock()
-	defer p.unlock(now)
-	switch f.kind.Role {
-	case decode.Objects:
-		gone := decode.Object(f.kind, object, now)
-		if o := p.cache.Get(gone.Namespace, gone.Ref); o.Is(gone.UID) {
-			p.deleteObject(o)
-		}
-	case decode.Policies:
-		policy, _ := decode.Policy(f.kind, object, now)
-		p.deletePolicy(policy)
-	case decode.Reports:
-		if report := p.cache.Report(decode.UID(object)); report != nil {
-			p.deleteReport(report)
-		}
-	case decode.Events:
-		// An Event that expires says nothing of its violation.
-		delete(p.term.events, decode.UID(object))
-	}
+	now := f.p.lock()
+	defer f.p.unlock(now)
+	f.store.delete(object, now)
 }
 
 // Unreadable takes an object that could not be decoded in full. What was known of it stays.
@@ -87,83 +84,85 @@ func (f *Feed) Unreadable(object runtime.Object, err error) {
 	if f.listing != nil {
 		f.listing[decode.UID(object)] = struct{}{}
 	}
-	f.p.mu.Lock()
-	defer f.p.mu.Unlock()
+	now := f.p.lock()
+	defer f.p.unlock(now)
 	f.p.refuse(f.kind.Name, object, err)
 }
 
 // EndList deletes what the list did not have.
 func (f *Feed) EndList() {
-	p := f.p
-	now := p.lock()
-	defer p.unlock(now)
-	gone := func(uid cluster.Hash) bool {
+	now := f.p.lock()
+	defer f.p.unlock(now)
+	f.store.keepOnly(func(uid model.Hash) bool {
 		_, listed := f.listing[uid]
-		return !listed
-	}
-	switch f.kind.Role {
-	case decode.Objects:
-		for o := range p.cache.OfKind(f.kind.Name) {
-			if o.UID != 0 && gone(o.UID) {
-				p.deleteObject(o)
-			}
-		}
-	case decode.Policies:
-		for _, policy := range p.cache.Policies() {
-			if policy.Resource == f.kind.Resource && gone(policy.UID) {
-				p.deletePolicy(policy)
-			}
-		}
-	case decode.Reports:
-		for report := range p.cache.Reports() {
-			if report.Resource == f.kind.Resource && gone(report.UID) {
-				p.deleteReport(report)
-			}
-		}
-	case decode.Events:
-		maps.DeleteFunc(p.term.events, func(uid cluster.Hash, _ occurrences) bool { return gone(uid) })
-	}
+		return listed
+	}, now)
 	f.listing = nil
 	f.setListed(true)
 }
 
-// Forbidden says that the kind can no longer be read, so that absence proves nothing.
+// Failing says that the watch is down. Nothing that depends on it ends until it is back.
+func (f *Feed) Failing() {
+	now := f.p.lock()
+	defer f.p.unlock(now)
+	f.watch.UpSince = schedule.Never
+	if f.kind.Role == decode.Objects {
+		f.p.failing[f] = struct{}{}
+	}
+}
+
+// Forbidden is Failing for a kind that may not be read, so that absence proves nothing either.
 func (f *Feed) Forbidden() {
 	now := f.p.lock()
 	defer f.p.unlock(now)
+	f.watch.UpSince = schedule.Never
+	delete(f.p.failing, f)
 	f.setListed(false)
+}
+
+// Watching says that the watch is up.
+func (f *Feed) Watching() {
+	now := f.p.lock()
+	defer f.p.unlock(now)
+	if f.watch.UpSince == schedule.Never {
+		f.watch.UpSince = now
+		f.release()
+	}
 }
 
 // Uninstall says that the kind is gone, with all its objects.
 func (f *Feed) Uninstall() {
 	f.BeginList()
 	f.EndList()
-	if f.kind.Role == decode.Policies {
-		f.p.mu.Lock()
-		defer f.p.mu.Unlock()
-		f.p.cache.RemovePolicyKind(f.kind.Name)
+	now := f.p.lock()
+	defer f.p.unlock(now)
+	f.p.cache.Unwatch(f.kind.Model(), f.watch)
+	f.release()
+}
+
+// release lets go of what was waiting for this watch.
+func (f *Feed) release() {
+	delete(f.p.failing, f)
+	if f.p.term != nil {
+		f.p.term.tracker.WatchBack()
 	}
 }
 
 func (f *Feed) setListed(listed bool) {
-	p, name := f.p, f.kind.Name
-	switch {
-	case f.kind.Role == decode.Objects && p.cache.Listed(name) != listed:
-		p.cache.SetListed(name, listed)
-	case f.kind.Role == decode.Policies && p.cache.PoliciesListed(name) != listed:
-		p.cache.SetPolicyKind(name, listed)
-	default:
+	if f.watch.Listed == listed {
 		return
 	}
-	if p.running() {
-		p.term.tracker.AllChanged()
+	f.watch.Listed = listed
+	// Only these two roles are ever asked what is absent.
+	if f.p.running() && (f.kind.Role == decode.Objects || f.kind.Role == decode.Policies) {
+		f.p.term.tracker.AllChanged()
 	}
 }
 
 // refuse counts and logs an object that is forged, or that cannot be read.
 func (p *Pipeline) refuse(kind string, object runtime.Object, err error) {
 	meta := decode.Meta(object)
-	if untrusted, ok := errors.AsType[*decode.UntrustedError](err); ok {
+	if untrusted, ok := errors.AsType[*engine.UntrustedError](err); ok {
 		p.metrics.Untrusted.WithLabelValues(untrusted.Engine).Inc()
 		p.warn("untrusted object ignored", "kind", kind, "namespace", meta.Namespace, "name", meta.Name, "error", err)
 		return
@@ -172,7 +171,8 @@ func (p *Pipeline) refuse(kind string, object runtime.Object, err error) {
 	p.warn("unreadable object ignored", "kind", kind, "namespace", meta.Namespace, "name", meta.Name, "error", err)
 }
 
-func (p *Pipeline) sight(found []decode.Sighting, live bool, now schedule.Instant) {
+// sight hands sightings to attribution.
+func (p *Pipeline) sight(found []model.Sighting, live bool, now schedule.Instant) {
 	for i := range found {
 		s := &found[i]
 		s.Live = live

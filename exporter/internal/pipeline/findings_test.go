@@ -31,6 +31,7 @@ func TestFindingSurvivesARolloutThatDoesNotFixIt(t *testing.T) {
 		w.put(w.audit("warn", 1, next))
 		w.expect(settled)
 		pause()
+		w.redeploy(w.deployment("api", "v3", 1), 3)
 		w.put(w.audit("warn", 0))
 		w.expect(settled, "fixed Deployment/api")
 	})
@@ -125,10 +126,11 @@ func TestReportClearsOnlyItsOwnObject(t *testing.T) {
 		deployment, _, pod := w.rollout("api")
 		w.put(w.kyvernoPolicy("ClusterPolicy", "", "Audit"), w.report(deployment, "fail"), w.report(pod, "fail"))
 		w.expect(settled, "new Deployment/api audit")
-		w.put(w.report(deployment, "pass"))
+		deployment = w.deployment("api", "v2", 1)
+		w.put(deployment, w.report(deployment, "pass"))
 		pause()
 		w.expect(100 * time.Hour)
-		w.put(w.report(pod, "pass"))
+		w.put(w.report(w.redeploy(deployment, 2), "pass"))
 		w.expect(settled, "fixed Deployment/api")
 	})
 }
@@ -139,8 +141,13 @@ func TestHowAFindingEnds(t *testing.T) {
 		after  time.Duration
 		want   string
 	}{
-		"passes":                  {func(w *world, _, o object) { w.put(w.report(o, "pass")) }, settled, "fixed"},
-		"is not named":            {func(w *world, _, o object) { w.put(w.report(o, "")) }, settled, "fixed"},
+		"is edited and passes": {func(w *world, _, o object) {
+			if o.kind.Name == "Pod" {
+				w.put(w.pod("x"))
+			}
+			w.put(w.report(o, "pass"))
+		}, settled, "fixed"},
+		"is not named":            {func(w *world, _, o object) { w.put(w.report(o, "")) }, 7 * time.Hour, "expired"},
 		"is skipped":              {func(w *world, _, o object) { w.put(w.report(o, "skip")) }, settled, "exempted"},
 		"cannot be told":          {func(w *world, _, o object) { w.put(w.report(o, "error")) }, 7 * time.Hour, "expired"},
 		"loses its report":        {func(w *world, _, o object) { w.delete(w.report(o, "fail")) }, 7 * time.Hour, "expired"},
@@ -276,12 +283,15 @@ func TestOwnerThatComesLateTakesTheViolationOver(t *testing.T) {
 	w.expect(100*time.Hour, "new Deployment/api audit", "expired ReplicaSet/api-r1")
 }
 
-func TestOldEditOfThePolicyTakesNoCreditForAFix(t *testing.T) {
+func TestEnforcingAPolicyIsAChangeAndTakesNoCreditForAFix(t *testing.T) {
 	w := newWorld(t, oneReceiver)
 	settings := w.uncached("ConfigMap", "settings")
 	w.put(w.kyvernoPolicy("ClusterPolicy", "", "Audit"), w.report(settings, "fail"))
 	w.expect(settled, "new ConfigMap/settings audit")
 	w.put(w.kyvernoPolicy("ClusterPolicy", "", "Enforce"))
+	w.expect(time.Minute, "changed ConfigMap/settings audit")
+	equal(t, "enforced", w.last().Enforced, true)
+	w.put(w.report(settings, "fail"))
 	w.expect(100 * time.Hour)
 	w.put(w.report(settings, "pass"))
 	w.expect(settled, "fixed ConfigMap/settings")

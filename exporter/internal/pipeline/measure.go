@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/metrics"
-	"github.com/violation-exporter/violation-exporter/exporter/violation"
 )
 
 // Measure sets the gauges that take a walk over every violation. Call it for each scrape.
@@ -17,7 +16,7 @@ func (p *Pipeline) Measure() {
 	if p.running() {
 		stuck = []metrics.Sample{{Value: float64(p.term.tracker.Tally().Stuck)}}
 		for _, policy := range p.cache.Policies() {
-			if policy.Engine == violation.Gatekeeper {
+			if policy.Audit != nil {
 				unnamed = append(unnamed, metrics.Sample{Labels: []string{policy.Kind, policy.Name}, Value: float64(p.term.tracker.Unnamed(policy))})
 			}
 		}
@@ -34,7 +33,7 @@ func (p *Pipeline) openSeries() []metrics.Sample {
 	type series [3]string
 	counts := map[series]int{}
 	for e := range p.current() {
-		if c := e.Case; c.Open() {
+		if c := e.Episode; c.Open() {
 			counts[series{c.Namespace, c.Policy, string(c.Action)}]++
 		}
 	}

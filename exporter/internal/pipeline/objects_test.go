@@ -3,6 +3,7 @@ package pipeline_test
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/violation-exporter/violation-exporter/exporter/internal/catalog"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
 )
 
@@ -24,10 +26,10 @@ const (
 )
 
 var allKinds = sync.OnceValue(func() []decode.Kind {
-	constraints, _ := decode.Optional("constraints.gatekeeper.sh", "Limits", "limits")
-	policies, _ := decode.Optional("kyverno.io", "ClusterPolicy", "clusterpolicies")
-	own, _ := decode.Optional("kyverno.io", "Policy", "policies")
-	reports, _ := decode.Optional("wgpolicyk8s.io", "PolicyReport", "policyreports")
+	constraints, _ := catalog.Kind("constraints.gatekeeper.sh", "Limits", "limits")
+	policies, _ := catalog.Kind("kyverno.io", "ClusterPolicy", "clusterpolicies")
+	own, _ := catalog.Kind("kyverno.io", "Policy", "policies")
+	reports, _ := catalog.Kind("wgpolicyk8s.io", "PolicyReport", "policyreports")
 	kinds := append(decode.BuiltIn(), constraints, policies, own, reports)
 	slices.SortStableFunc(kinds, func(a, b decode.Kind) int { return int(a.Role) - int(b.Role) })
 	return kinds
@@ -108,6 +110,26 @@ func (w *world) rollout(name string) (deployment, set, pod object) {
 	w.put(deployment, set, pod)
 	w.pass(2 * time.Second)
 	return deployment, set, pod
+}
+
+// redeploy puts a Deployment, and rolls it out: its ReplicaSets are scaled down
+// and lose their Pods, and a new one gets a Pod, which it returns.
+func (w *world) redeploy(deployment object, revision int) object {
+	w.put(deployment)
+	for old := 1; old < revision; old++ {
+		set := w.replicaSet(deployment, old, 0)
+		w.put(set)
+		for _, key := range slices.Sorted(maps.Keys(w.objects)) {
+			if strings.HasPrefix(key, "pods/shop/"+set.name()+"-") {
+				w.delete(w.objects[key])
+			}
+		}
+	}
+	set := w.replicaSet(deployment, revision, 1)
+	pod := w.pod(set.name()+"-aaaaa", set)
+	w.put(set, pod)
+	w.pass(2 * time.Second)
+	return pod
 }
 
 // uncached stands for an object of a kind that the exporter does not watch.

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/violation-exporter/violation-exporter/config"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/catalog"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
-	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/deliver"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/metrics"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
@@ -34,13 +34,14 @@ type Pipeline struct {
 	log, directLog *slog.Logger
 	logs           logQueue
 
-	mu     sync.Mutex
-	config *config.Config
-	trust  decode.Trust
-	cache  *cluster.Cache
+	mu      sync.Mutex
+	config  *config.Config
+	catalog *catalog.Catalog
+	cache   *cluster.Cache
 	// term is nil on a standby, which only keeps the cache warm.
-	term  *term
-	blind bool
+	term *term
+	// failing has the Feeds of objects whose watches are down, and will be back.
+	failing map[*Feed]struct{}
 	// alarmAt is what Tick last said.
 	alarmAt schedule.Instant
 	// warnings paces each kind of warning, since tenants can cause them at will.
@@ -51,7 +52,7 @@ type Pipeline struct {
 func New(cfg *config.Config, clock func() time.Time, m *metrics.Metrics, log *slog.Logger) *Pipeline {
 	p := &Pipeline{
 		Alarm: make(chan struct{}, 1), Fallbacks: make(chan deliver.Fallback, 4096),
-		clock: clock, metrics: m, directLog: log, cache: cluster.New(), warnings: map[string]*rate.Limiter{},
+		clock: clock, metrics: m, directLog: log, cache: cluster.New(), warnings: map[string]*rate.Limiter{}, failing: map[*Feed]struct{}{},
 	}
 	p.log = p.logs.logger(log)
 	p.Configure(cfg)
@@ -87,7 +88,7 @@ func (p *Pipeline) running() bool { return p.term != nil && p.term.started }
 func (p *Pipeline) next() schedule.Instant {
 	t := p.term
 	next := min(t.tracker.Next(), t.ledger.Next())
-	if !p.blind {
+	if len(p.failing) == 0 {
 		next = min(next, t.attributor.Next())
 	}
 	return next
@@ -97,11 +98,12 @@ func (p *Pipeline) next() schedule.Instant {
 func (p *Pipeline) Tick() schedule.Instant {
 	now := p.lock()
 	defer p.unlock(now)
-	if p.alarmAt = schedule.Never; !p.running() {
+	p.alarmAt = schedule.Never
+	if !p.running() {
 		return p.alarmAt
 	}
 	// An owner cannot arrive while the watches are down, so nothing stops waiting for one.
-	if !p.blind {
+	if len(p.failing) == 0 {
 		p.term.attributor.Tick(now)
 	}
 	p.term.tracker.Tick(now)
@@ -127,26 +129,15 @@ func (p *Pipeline) Reconfigure(cfg *config.Config, assign func(receiver func(nam
 }
 
 func (p *Pipeline) configure(cfg *config.Config) {
-	trust := decode.Trust{
-		Gatekeeper: cfg.Sources.Gatekeeper.Namespaces, Kyverno: cfg.Sources.Kyverno.Namespaces, Producers: cfg.Sources.Reports.Producers,
-	}
-	if !slices.Equal(trust.Producers, p.trust.Producers) {
+	if p.config != nil && !slices.Equal(cfg.Sources.Reports.Producers, p.config.Sources.Reports.Producers) {
+		// The reports must be read again, even if they have not changed.
 		for report := range p.cache.Reports() {
 			report.Version = 0
 		}
 	}
-	p.config, p.trust = cfg, trust
+	p.config, p.catalog = cfg, catalog.New(cfg.Sources)
 	if p.term != nil {
-		p.term.configure(cfg)
-	}
-}
-
-// SetBlind says whether any watch that every cluster has is down.
-func (p *Pipeline) SetBlind(blind bool) {
-	now := p.lock()
-	defer p.unlock(now)
-	if p.blind = blind; p.term != nil {
-		p.term.tracker.SetBlind(blind, now)
+		p.term.configure(cfg, p.catalog)
 	}
 }
 
@@ -154,7 +145,8 @@ func (p *Pipeline) SetBlind(blind bool) {
 func (p *Pipeline) SetDiscovered() {
 	now := p.lock()
 	defer p.unlock(now)
-	if p.cache.SetDiscovered(); p.term != nil {
+	p.cache.SetDiscovered()
+	if p.term != nil {
 		p.term.tracker.AllChanged()
 	}
 }

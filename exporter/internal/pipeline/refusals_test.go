@@ -40,26 +40,31 @@ func (w *world) stuckRollout() (deployment, oldSet, newSet, event object) {
 
 func TestStuckRolloutOutlastsWhatIsNoEvidence(t *testing.T) {
 	restarting(t, func(w *world, pause func()) {
-		_, oldSet, _, event := w.stuckRollout()
+		deployment, oldSet, newSet, event := w.stuckRollout()
 		equal(w.tb, "severity", w.last().Severity, "critical")
 		equal(w.tb, "stuck", w.metric("stuck_violations"), 1)
 		pause()
 		w.put(w.audit("deny", 0), w.pod(oldSet.name()+"-ccccc", oldSet), w.deployment("api", "v2", 5))
 		w.delete(event)
 		pause()
-		w.expect(settled)
-		w.expect(2*time.Hour, "expired Deployment/api")
+		w.expect(100 * time.Hour)
+		w.delete(newSet)
+		w.put(w.replicaSet(deployment, 1, 1))
+		w.expect(3*time.Hour, "expired Deployment/api")
 		pause()
 		w.expect(settled)
 	})
 }
 
-func TestStuckRolloutIsFixedByANewerSpec(t *testing.T) {
+func TestStuckRolloutIsFixedByAPodOfANewerSpec(t *testing.T) {
 	restarting(t, func(w *world, pause func()) {
 		w.stuckRollout()
 		pause()
-		w.put(w.deployment("api", "v3", 1))
-		w.expect(59 * time.Second)
+		deployment := w.deployment("api", "v3", 1)
+		w.put(deployment)
+		w.expect(settled)
+		w.redeploy(deployment, 3)
+		w.expect(57 * time.Second)
 		pause()
 		w.expect(settled, "fixed Deployment/api")
 		pause()
@@ -110,7 +115,7 @@ func TestScalingToZeroEndsOnlyTheBeingStuck(t *testing.T) {
 
 func TestWhatHappenedWhileDownIsTold(t *testing.T) {
 	for want, change := range map[string]func(w *world, deployment, set object){
-		"fixed":   func(w *world, _, _ object) { w.put(w.deployment("api", "v3", 1)) },
+		"fixed":   func(w *world, _, _ object) { w.redeploy(w.deployment("api", "v3", 1), 3) },
 		"deleted": func(w *world, deployment, set object) { w.delete(deployment, set) },
 	} {
 		t.Run(want, func(t *testing.T) {
@@ -234,13 +239,13 @@ func TestRetriesStayBoundedAndWriteNothing(t *testing.T) {
 	equal(t, "evidence is bounded", len(detail.Evidence) < 30, true)
 }
 
-func TestNothingExpiresOrEndsWhileBlind(t *testing.T) {
+func TestNothingExpiresOrEndsWhileAWatchIsDown(t *testing.T) {
 	w := newWorld(t, oneReceiver)
 	w.put(w.refusal("Pod", "debug"), w.refusal("Pod", "other"), w.pod("other"))
 	w.expect(0, "new Pod/debug deny blocked", "new Pod/other deny blocked")
-	w.SetBlind(true)
+	w.feeds["events"].Failing()
 	w.expect(5 * time.Hour)
-	w.SetBlind(false)
+	w.feeds["events"].Watching()
 	w.expect(59 * time.Second)
 	w.expect(time.Hour, "fixed Pod/other")
 	w.expect(time.Hour, "expired Pod/debug")

@@ -7,9 +7,9 @@ import (
 
 	"github.com/violation-exporter/violation-exporter/config"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/attribute"
-	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
-	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/catalog"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/deliver"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/state"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/track"
@@ -23,11 +23,11 @@ type term struct {
 	// keeper is nil if the state is in memory only.
 	keeper *state.Keeper
 	// events tells a repeat from a replay.
-	events map[cluster.Hash]occurrences
+	events map[model.Hash]occurrences
 	// fallbacks has when each was last reported.
 	fallbacks map[deliver.Fallback]schedule.Instant
 	// scratch is reused for each Event's sightings.
-	scratch          []decode.Sighting
+	scratch          []model.Sighting
 	history          history
 	resumed, started bool
 }
@@ -35,11 +35,14 @@ type term struct {
 // Lead begins a term. It loads the store, which may be nil, and fails if it
 // cannot: going on without the state would announce everything again.
 func (p *Pipeline) Lead(ctx context.Context, store state.Store) error {
-	t := &term{events: map[cluster.Hash]occurrences{}, fallbacks: map[deliver.Fallback]schedule.Instant{}}
+	t := &term{events: map[model.Hash]occurrences{}, fallbacks: map[deliver.Fallback]schedule.Instant{}}
 	t.ledger = deliver.New(p.cache, p.metrics, p.log, ledgerObserver{p, t})
 	t.tracker = track.New(p.cache, p.metrics, trackObserver{t.ledger, p})
-	t.ledger.SetTracker(t.tracker)
-	t.attributor = attribute.New(p.cache, p.metrics, t.tracker.Add)
+	t.attributor = attribute.New(p.cache, p.metrics, func(s *model.Sighting, placement model.Placement, now schedule.Instant) {
+		// This comes after any wait for an owner, so that it sees the policies that arrived meanwhile.
+		p.catalog.Engines.Complete(s, p.cache)
+		t.tracker.Add(s, placement, now)
+	})
 	var loaded *state.Loaded
 	if store != nil {
 		t.keeper = &state.Keeper{Store: store, Shards: state.NewShards(), Lock: &p.mu, Metrics: p.metrics, Log: p.directLog}
@@ -51,17 +54,19 @@ func (p *Pipeline) Lead(ctx context.Context, store state.Store) error {
 
 	now := p.lock()
 	defer p.unlock(now)
-	t.configure(p.config)
-	t.tracker.SetBlind(p.blind, now)
+	t.configure(p.config, p.catalog)
 	if loaded != nil {
 		t.resumed = loaded.Resumed
-		t.keeper.Restore(loaded, func(saved *deliver.Saved) *deliver.Entry { return t.ledger.Restore(saved, now) })
+		t.keeper.Restore(loaded, func(record *state.Record) *deliver.Entry {
+			return t.ledger.Restore(t.tracker.Restore(record.ToEpisode(), now), &record.Saved)
+		})
 	}
 	p.term = t
 	return nil
 }
 
-func (t *term) configure(cfg *config.Config) {
+func (t *term) configure(cfg *config.Config, sources *catalog.Catalog) {
+	t.tracker.Engines = sources.Engines
 	t.attributor.Wait = cfg.Lifecycle.OwnerWait
 	t.tracker.Cluster, t.tracker.Lifecycle, t.tracker.Limits = cfg.Cluster, cfg.Lifecycle, cfg.Limits
 	t.ledger.Configure(cfg)

@@ -5,8 +5,8 @@ import (
 	"iter"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/deliver"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/status"
-	"github.com/violation-exporter/violation-exporter/exporter/internal/track"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
 	"github.com/violation-exporter/violation-exporter/routes"
 )
@@ -46,7 +46,7 @@ func (p *Pipeline) Violations() []status.Row {
 	}
 	shared := routings{}
 	for e := range p.current() {
-		rows = append(rows, row(e.Case, p.routing(e, shared)))
+		rows = append(rows, row(e.Episode, p.routing(e, shared)))
 	}
 	return rows
 }
@@ -58,10 +58,13 @@ func (p *Pipeline) Retention() status.Retention {
 	return status.Retention{Window: p.config.Lifecycle.RememberEndedFor}
 }
 
-func row(c *track.Case, routing *status.Routing) status.Row {
+func row(c *model.Episode, routing *status.Routing) status.Row {
 	r := status.Row{
 		Fingerprint: c.Fingerprint(), Identity: c.Identity, Facts: c.Facts, Status: violation.Firing,
-		Message: c.Message(), Count: c.Count(), FirstSeen: c.FirstSeen.Time(), LastSeen: c.LastSeen.Time(), Routing: routing,
+		Message: c.Message(), Count: c.Count, FirstSeen: c.FirstSeen.Time(), LastSeen: c.LastSeen.Time(), Routing: routing,
+	}
+	if c.Basis != nil {
+		r.Basis, r.BasisText = c.Basis.Name, c.Basis.Text
 	}
 	if c.Ended != 0 {
 		r.Status, r.Reason, r.ResolvedAt = violation.Resolved, c.Reason, c.Ended.Time()
@@ -78,16 +81,16 @@ func (p *Pipeline) Violation(fingerprint string) (status.Detail, bool) {
 	now := p.lock()
 	defer p.mu.Unlock()
 	for e := range p.current() {
-		c := e.Case
-		if c.Key() != [16]byte(key) {
+		c := e.Episode
+		if c.Key != [16]byte(key) {
 			continue
 		}
 		var n violation.Notification
-		p.term.tracker.Describe(c, &n)
+		c.Describe(&n)
 		d := status.Detail{
 			Row: row(c, p.routing(e, routings{})), Cluster: n.Cluster, Episode: n.Episode, Messages: n.Messages, Objects: n.Objects,
-			ObjectCount: n.ObjectCount, Users: n.Users, Runbook: n.Runbook, Evidence: c.Evidence(),
-			PolicyTitle: n.PolicyTitle, PolicyDescription: n.PolicyDescription, Release: n.Release, Exception: n.Exception,
+			ObjectCount: n.ObjectCount, Users: n.Users, Runbook: n.Runbook, Evidence: evidence(c),
+			PolicyTitle: n.PolicyTitle, PolicyDescription: n.PolicyDescription, Release: n.Release, Exception: c.Exception,
 			Path: step(p.term.ledger.Path(e)), Deliveries: p.term.ledger.Deliveries(e, now),
 		}
 		if c.Open() {
@@ -115,7 +118,7 @@ func (p *Pipeline) Routes() status.Route {
 	defer p.mu.Unlock()
 	counts := routeCounts{open: map[string]int{}, below: map[string]int{}}
 	for e := range p.current() {
-		if e.Case.Open() {
+		if e.Episode.Open() {
 			counts.add(e.Stops())
 		}
 	}
@@ -128,8 +131,8 @@ func (p *Pipeline) Subjects() []routes.Subject {
 	defer p.mu.Unlock()
 	var subjects []routes.Subject
 	for e := range p.current() {
-		if e.Case.Open() {
-			subjects = append(subjects, *p.term.ledger.Subject(e.Case))
+		if e.Episode.Open() {
+			subjects = append(subjects, *p.term.ledger.Subject(e.Episode))
 		}
 	}
 	return subjects

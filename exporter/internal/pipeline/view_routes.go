@@ -22,7 +22,7 @@ type sharedRouting struct {
 // routing returns an entry's labels and routes. Route labels depend only on the
 // route and the namespace, so most rows find theirs made already.
 func (p *Pipeline) routing(e *deliver.Entry, shared routings) *status.Routing {
-	c, stops := e.Case, e.Stops()
+	c, stops := e.Episode, e.Stops()
 	if len(stops) == 0 {
 		// An ended violation keeps no routes. It gets the labels that it would have now.
 		stops = p.config.Tree.Match(p.term.ledger.Subject(c))

@@ -123,7 +123,7 @@ func TestRescanClearsAnEventThatTheReportNeverListed(t *testing.T) {
 	w.put(w.report(pod, "pass"), w.kyvernoFinding(pod))
 	w.expect(settled, "new Deployment/api audit")
 	w.put(w.report(pod, "pass"))
-	w.expect(settled, "fixed Deployment/api")
+	w.expect(settled, "exempted Deployment/api")
 }
 
 func TestOneTenantCannotPushOutAnothersTombstones(t *testing.T) {

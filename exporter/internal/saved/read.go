@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/violation-exporter/violation-exporter/exporter/internal/catalog"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/manifest"
 )
@@ -119,7 +120,7 @@ func (in *Input) kind(apiVersion, name string) (decode.Kind, bool) {
 		return kind, true
 	}
 	// A file does not give the plural, and nothing that is read from one needs it.
-	kind, found = decode.Optional(group, name, strings.ToLower(name))
+	kind, found = catalog.Kind(group, name, strings.ToLower(name))
 	for _, builtIn := range decode.BuiltIn() {
 		if strings.EqualFold(builtIn.Group, group) && strings.EqualFold(builtIn.Name, name) {
 			kind, found = builtIn, true

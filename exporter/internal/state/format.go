@@ -11,8 +11,6 @@ import (
 	"io"
 
 	"github.com/klauspost/compress/gzip"
-
-	"github.com/violation-exporter/violation-exporter/exporter/internal/deliver"
 )
 
 // format changes only when an older version would misread a shard. A new field
@@ -42,7 +40,7 @@ type encoder struct{ zip *gzip.Writer }
 
 // encode returns the line "violation-exporter-state FORMAT SHA256", and then
 // the records as gzipped lines of JSON, which is what the checksum covers.
-func (e *encoder) encode(records []deliver.Saved) ([]byte, error) {
+func (e *encoder) encode(records []Record) ([]byte, error) {
 	var body bytes.Buffer
 	if e.zip == nil {
 		// The level is valid, so there is no error.
@@ -81,7 +79,7 @@ func unwrap(name string, data []byte) ([]byte, error) {
 	}
 }
 
-func decode(name string, data []byte) ([]deliver.Saved, error) {
+func decodeShard(name string, data []byte) ([]Record, error) {
 	body, err := unwrap(name, data)
 	if err != nil {
 		return nil, err
@@ -90,10 +88,10 @@ func decode(name string, data []byte) ([]deliver.Saved, error) {
 	if err != nil {
 		return nil, err
 	}
-	var records []deliver.Saved
+	var records []Record
 	unpacked := &io.LimitedReader{R: zip, N: maxUnpacked + 1}
 	for lines := json.NewDecoder(unpacked); ; {
-		var record deliver.Saved
+		var record Record
 		switch err := lines.Decode(&record); {
 		case unpacked.N == 0:
 			return nil, fmt.Errorf("it unpacks to more than %d MiB", maxUnpacked>>20)

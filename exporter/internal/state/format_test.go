@@ -11,8 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
-	"github.com/violation-exporter/violation-exporter/exporter/internal/deliver"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 )
 
@@ -39,7 +38,7 @@ func TestEveryFieldOfTheFixtureIsStillRead(t *testing.T) {
 	for line := range bytes.Lines(lines) {
 		strict := json.NewDecoder(bytes.NewReader(line))
 		strict.DisallowUnknownFields()
-		if err := strict.Decode(new(deliver.Saved)); err != nil {
+		if err := strict.Decode(new(Record)); err != nil {
 			t.Errorf("%v: %s", err, line)
 		}
 	}
@@ -65,7 +64,7 @@ func TestEveryFieldIsDocumented(t *testing.T) {
 			}
 		}
 	}
-	check(reflect.TypeFor[deliver.Saved]())
+	check(reflect.TypeFor[Record]())
 }
 
 func TestUnknownFieldsAreIgnored(t *testing.T) {
@@ -73,8 +72,8 @@ func TestUnknownFieldsAreIgnored(t *testing.T) {
 	for _, before := range []string{`"cluster":`, `"class":`, `"receiver":`} {
 		lines = bytes.ReplaceAll(lines, []byte(before), []byte(`"later":{"a":[1,null]},`+before))
 	}
-	want, wantErr := decode("0000", shard)
-	got, err := decode("0000", pack(format, lines))
+	want, wantErr := decodeShard("0000", shard)
+	got, err := decodeShard("0000", pack(format, lines))
 	if err != nil || wantErr != nil || len(want) == 0 || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v; want %+v, %v", got, err, want, wantErr)
 	}
@@ -90,7 +89,7 @@ func TestDamageIsNamed(t *testing.T) {
 		"record 1 names no engine":  pack(format, []byte("{}\n")),
 		"more than 64 MiB":          pack(format, append(bytes.Repeat([]byte("\n"), maxUnpacked+1), lines...)),
 	} {
-		if records, err := decode("0000", data); err == nil || !strings.Contains(err.Error(), cause) || records != nil {
+		if records, err := decodeShard("0000", data); err == nil || !strings.Contains(err.Error(), cause) || records != nil {
 			t.Errorf("%d records and %v, want %q", len(records), err, cause)
 		}
 	}
@@ -101,24 +100,24 @@ func TestRandomRecordsComeBackAndNoFlippedBitChangesThem(t *testing.T) {
 	alphabet := []rune("a\"\\\n\r\x00<&é\u2028😀")
 	var reused encoder
 	for range 200 {
-		want := make([]deliver.Saved, 1+random.IntN(5))
+		want := make([]Record, 1+random.IntN(5))
 		for i := range want {
 			text := make([]rune, random.IntN(20))
 			for j := range text {
 				text[j] = alphabet[random.IntN(len(alphabet))]
 			}
 			want[i] = record(i)
-			want[i].Message, want[i].Episode, want[i].Opened = string(text), cluster.Hash(random.Uint64()), schedule.Instant(random.Int64())
+			want[i].Message, want[i].Episode, want[i].Opened = string(text), model.Hash(random.Uint64()), schedule.Instant(random.Int64())
 		}
 		data, err := reused.encode(want)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, err := decode("0000", data); err != nil || !reflect.DeepEqual(got, want) {
+		if got, err := decodeShard("0000", data); err != nil || !reflect.DeepEqual(got, want) {
 			t.Fatalf("got %+v, %v; want %+v", got, err, want)
 		}
 		data[random.IntN(len(data))] ^= 1 << random.IntN(8)
-		if got, err := decode("0000", data); err == nil && !reflect.DeepEqual(got, want) {
+		if got, err := decodeShard("0000", data); err == nil && !reflect.DeepEqual(got, want) {
 			t.Fatalf("a flipped bit gave %+v", got)
 		}
 	}
@@ -132,7 +131,7 @@ func FuzzShard(f *testing.F) {
 	f.Add([]byte(`{"engine":"x","opened":1,"evidence":[{"class":"?","verdict":"?"}],"destinations":[{"receiver":"stdout","sink":"stdout","owed":true}]}` + "\n" + `{"engine":"x","episode":"1"}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, shard := range [][]byte{data, pack(format, data)} {
-			records, err := decode("0000", shard)
+			records, err := decodeShard("0000", shard)
 			if err != nil {
 				continue
 			}
@@ -142,14 +141,14 @@ func FuzzShard(f *testing.F) {
 			}
 			loaded.order()
 			r := newRig(t, nil)
-			r.Restore(loaded, func(s *deliver.Saved) *deliver.Entry { return r.ledger.Restore(s, 1) })
+			r.Restore(loaded, r.restore)
 			r.ledger.Start(1)
 			saved := r.Shards.records(r.Shards.named("0000"))
 			written, err := r.encoder.encode(saved)
 			if err != nil {
 				t.Fatal(err)
 			}
-			if again, err := decode("0000", written); err != nil || len(again) != len(saved) {
+			if again, err := decodeShard("0000", written); err != nil || len(again) != len(saved) {
 				t.Fatalf("%d records were written, and %d read back: %v", len(saved), len(again), err)
 			}
 		}

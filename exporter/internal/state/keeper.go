@@ -39,7 +39,7 @@ type Loaded struct {
 }
 
 type loadedRecord struct {
-	*deliver.Saved
+	*Record
 	shard string
 }
 
@@ -53,7 +53,7 @@ func (k *Keeper) Load(ctx context.Context) (*Loaded, error) {
 	loaded := &Loaded{Resumed: len(shards) > 0, sizes: map[string]int{}}
 	damage := map[string]error{}
 	for _, name := range slices.Sorted(maps.Keys(shards)) {
-		records, err := decode(name, shards[name])
+		records, err := decodeShard(name, shards[name])
 		if _, newer := errors.AsType[*NewerFormatError](err); newer {
 			return nil, err
 		} else if err != nil {
@@ -108,15 +108,15 @@ func (l *Loaded) order() {
 }
 
 // Restore hands each record to restore, and notes where it is stored. The caller holds the lock.
-func (k *Keeper) Restore(loaded *Loaded, restore func(*deliver.Saved) *deliver.Entry) {
+func (k *Keeper) Restore(loaded *Loaded, restore func(*Record) *deliver.Entry) {
 	for name, size := range loaded.sizes {
 		sh := k.Shards.named(name)
 		sh.stored, sh.dirty = size, slices.Contains(loaded.stale, name)
 	}
 	for i, record := range loaded.records {
-		loaded.records[i].Saved = nil
-		digest, weight := measure(*record.Saved)
-		k.Shards.add(k.Shards.named(record.shard), restore(record.Saved), digest, weight)
+		loaded.records[i].Record = nil
+		digest, weight := measure(*record.Record)
+		k.Shards.add(k.Shards.named(record.shard), restore(record.Record), digest, weight)
 	}
 	k.Metrics.StateBytes.Set(float64(k.Shards.size()))
 }
@@ -161,7 +161,7 @@ func (k *Keeper) locked(f func()) {
 }
 
 func (k *Keeper) save(ctx context.Context, sh *shard, limit int) error {
-	var records []deliver.Saved
+	var records []Record
 	var room int
 	k.locked(func() { records, room = k.Shards.records(sh), max(limit-k.Shards.size(), 0)+sh.stored })
 	data, err := k.encoder.encode(records)

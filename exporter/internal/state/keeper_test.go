@@ -56,13 +56,13 @@ func TestAnEmptyStateShowsThatALeaderHasRun(t *testing.T) {
 func TestOnlyAChangeThatMattersIsWrittenAndOnlyToItsShard(t *testing.T) {
 	store, r, entries := saveSeveral(t)
 	for _, e := range entries {
-		e.Case.LastSeen++
+		e.Episode.LastSeen++
 		r.Touched(e)
 	}
 	if r.mustSave(); len(store.written) > 0 {
 		t.Fatalf("new times had shards %q written", store.written)
 	}
-	entries[7].Case.Action = violation.Deny
+	entries[7].Episode.Action = violation.Deny
 	r.Touched(entries[7])
 	if r.mustSave(); !slices.Equal(store.written, []string{r.Shards.places[entries[7]].shard.name}) {
 		t.Errorf("one change had shards %q written", store.written)
@@ -73,7 +73,7 @@ func TestAChangeDuringASaveThatIsTakenBackIsWritten(t *testing.T) {
 	store, r, _ := saveSeveral(t)
 	first, last := r.Shards.all["0000"].entries[0], r.Shards.all["0001"].entries[0]
 	set := func(e *deliver.Entry, action violation.Action) {
-		e.Case.Action = action
+		e.Episode.Action = action
 		r.Touched(e)
 	}
 	set(first, violation.Deny)
@@ -88,8 +88,8 @@ func TestAChangeDuringASaveThatIsTakenBackIsWritten(t *testing.T) {
 	set(last, violation.Deny)
 	r.mustSave()
 	for e := range open(t, store).ledger.Entries() {
-		if e.Case.Action == violation.DryRun {
-			t.Errorf("%s is stored as it was for a moment", e.Case.Workload)
+		if e.Episode.Action == violation.DryRun {
+			t.Errorf("%s is stored as it was for a moment", e.Episode.Workload)
 		}
 	}
 }
@@ -162,7 +162,7 @@ func TestAShardThatOutgrowsItsSizeIsSplitWhereverThatIsCutOff(t *testing.T) {
 		entries := r.add(0, n)
 		r.mustSave()
 		for _, e := range entries {
-			e.Case.Rule = noise(random, 3000)
+			e.Episode.Rule = noise(random, 3000)
 			r.Touched(e)
 		}
 		store.written, store.refuse = nil, func(writes int) bool { return writes >= allowed }
@@ -191,7 +191,7 @@ func TestAShardThatOutgrowsItsSizeIsSplitWhereverThatIsCutOff(t *testing.T) {
 func TestOfTwoCopiesTheOneThatCameFurtherIsKept(t *testing.T) {
 	behind, ahead := record(0), record(0)
 	ahead.Ended, ahead.Reason = 2000, violation.Fixed
-	for _, copies := range [][]deliver.Saved{{behind, ahead}, {ahead, behind}} {
+	for _, copies := range [][]Record{{behind, ahead}, {ahead, behind}} {
 		store := newSpy(t)
 		for i, name := range []string{"0000", "0001"} {
 			data, err := new(encoder).encode(copies[i : i+1])
@@ -201,13 +201,13 @@ func TestOfTwoCopiesTheOneThatCameFurtherIsKept(t *testing.T) {
 			store.plant(t, name, data)
 		}
 		r := open(t, store)
-		if kept := slices.Collect(r.ledger.Entries()); len(kept) != 1 || kept[0].Case.Reason != violation.Fixed {
+		if kept := slices.Collect(r.ledger.Entries()); len(kept) != 1 || kept[0].Episode.Reason != violation.Fixed {
 			t.Fatalf("%d entries were kept, and not just the one that ended", len(kept))
 		}
 		r.mustSave()
 		var stored int
 		for name, data := range store.shards(t) {
-			records, err := decode(name, data)
+			records, err := decodeShard(name, data)
 			if stored += len(records); err != nil {
 				t.Fatal(err)
 			}

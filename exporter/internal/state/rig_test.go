@@ -18,8 +18,10 @@ import (
 
 	"github.com/violation-exporter/violation-exporter/config"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/deliver"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/metrics"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/track"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
 )
@@ -74,6 +76,7 @@ type rig struct {
 	*Keeper
 	tb      testing.TB
 	ledger  *deliver.Ledger
+	tracker *track.Tracker
 	resumed bool
 	log     bytes.Buffer
 }
@@ -93,9 +96,13 @@ func newRig(tb testing.TB, store Store) *rig {
 	r.ledger = deliver.New(cache, m, log, r)
 	tracker, cfg := track.New(cache, m, trackObserver{r.ledger}), config.Default()
 	tracker.Lifecycle, tracker.Limits = cfg.Lifecycle, cfg.Limits
-	r.ledger.SetTracker(tracker)
+	r.tracker = tracker
 	r.ledger.Configure(cfg)
 	return r
+}
+
+func (r *rig) restore(stored *Record) *deliver.Entry {
+	return r.ledger.Restore(r.tracker.Restore(stored.ToEpisode(), 1), &stored.Saved)
 }
 
 func open(tb testing.TB, store Store) *rig {
@@ -106,19 +113,20 @@ func open(tb testing.TB, store Store) *rig {
 		tb.Fatal(err)
 	}
 	r.resumed = loaded.Resumed
-	r.Restore(loaded, func(s *deliver.Saved) *deliver.Entry { return r.ledger.Restore(s, 1) })
+	r.Restore(loaded, r.restore)
 	return r
 }
 
-func record(i int) deliver.Saved {
-	return deliver.Saved{Saved: track.Saved{
+func record(i int) Record {
+	return Record{
 		Identity: violation.Identity{
 			Namespace: "payments", Workload: violation.Ref{Kind: "Deployment", Name: fmt.Sprintf("app-%05d", i)},
 			Engine: violation.Gatekeeper, Policy: "trusted-registry", PolicyKind: "TrustedRegistry",
 		},
 		Facts:   violation.Facts{Action: violation.Warn, Severity: violation.Warning},
-		Episode: cluster.Hash(i + 1), Opened: 1000, FirstSeen: 1000, LastSeen: 1000, Count: 1, Message: "pull from registry.example.com",
-	}}
+		Episode: model.Hash(i + 1), Opened: 1000, FirstSeen: 1000, LastSeen: 1000, Count: 1, Message: "pull from registry.example.com",
+		Scheme: decode.HashScheme(),
+	}
 }
 
 // add opens violations that are numbered from first.
@@ -126,7 +134,7 @@ func (r *rig) add(first, n int) []*deliver.Entry {
 	entries := make([]*deliver.Entry, n)
 	for i := range entries {
 		saved := record(first + i)
-		entries[i] = r.ledger.Restore(&saved, 1)
+		entries[i] = r.restore(&saved)
 		r.Touched(entries[i])
 	}
 	return entries
@@ -143,7 +151,7 @@ func (r *rig) mustSave() {
 func (r *rig) names() []string {
 	var names []string
 	for e := range r.ledger.Entries() {
-		names = append(names, e.Case.Workload.Name)
+		names = append(names, e.Episode.Workload.Name)
 	}
 	slices.Sort(names)
 	return names

@@ -71,11 +71,11 @@ func (s *Shards) Dropped(e *deliver.Entry) {
 	}
 }
 
-// measure keeps all that is not Steady out of the digest.
-func measure(record deliver.Saved) (digest, weight uint32) {
+// measure keeps all that is not steady out of the digest.
+func measure(record Record) (digest, weight uint32) {
 	message := len(record.Message)
 	record.Evidence = slices.Clone(record.Evidence)
-	record.Steady()
+	record.steady()
 	// The record has only strings, numbers and lists of them, so this cannot fail.
 	encoded, _ := json.Marshal(&record)
 	return uint32(xxhash.Sum64(encoded)), uint32(len(encoded) + message)
@@ -84,7 +84,7 @@ func measure(record deliver.Saved) (digest, weight uint32) {
 // snapshot is a touched entry's record, on its way to being measured.
 type snapshot struct {
 	entry          *deliver.Entry
-	record         deliver.Saved
+	record         Record
 	digest, weight uint32
 }
 
@@ -96,7 +96,7 @@ func (s *Shards) take(into []snapshot) []snapshot {
 			return into
 		}
 		delete(s.touched, e)
-		into, s.taken[e] = append(into, snapshot{entry: e, record: e.Save()}), struct{}{}
+		into, s.taken[e] = append(into, snapshot{entry: e, record: recordOf(e)}), struct{}{}
 	}
 	// A map keeps the room that it once needed.
 	s.touched = map[*deliver.Entry]struct{}{}
@@ -125,11 +125,11 @@ func (s *Shards) note(e *deliver.Entry, digest, weight uint32) {
 }
 
 // records returns what a shard holds now, and takes that to be stored.
-func (s *Shards) records(sh *shard) []deliver.Saved {
-	records := make([]deliver.Saved, len(sh.entries))
+func (s *Shards) records(sh *shard) []Record {
+	records := make([]Record, len(sh.entries))
 	for i, e := range sh.entries {
 		// The digest must be of what is written, or a change back would go unnoticed.
-		records[i] = e.Save()
+		records[i] = recordOf(e)
 		if _, touched := s.touched[e]; touched {
 			delete(s.touched, e)
 			digest, weight := measure(records[i])

@@ -54,7 +54,7 @@ type endpoint struct {
 	version string
 }
 
-func (e endpoint) isJSON() bool { return e.Role == decode.Policies || e.Role == decode.Reports }
+func (e endpoint) isJSON() bool { return e.Role != decode.Objects && e.Role != decode.Events }
 
 func (c client) request(e endpoint, options metav1.ListOptions) *rest.Request {
 	plural, _, _ := strings.Cut(e.Resource, ".")

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/violation-exporter/violation-exporter/exporter/internal/catalog"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/pipeline"
 )
@@ -95,7 +96,7 @@ func (d *discovery) follow() {
 		}
 		if err := d.ask(); err == nil {
 			d.retire()
-			for _, i := range append(d.start(decode.Policies), d.start(decode.Reports)...) {
+			for _, i := range d.start(decode.Policies, decode.Exceptions, decode.Reports) {
 				d.w.log.Info("resource is now installed", "resource", i.Resource)
 			}
 		}
@@ -113,7 +114,7 @@ func (d *discovery) ask() error {
 	served, named := map[string]endpoint{}, map[string]bool{}
 	var failure error
 	for _, group := range groups.Groups {
-		if !slices.Contains(decode.OptionalGroups(), group.Name) {
+		if !catalog.HasGroup(group.Name) {
 			continue
 		}
 		// Versions come best first, and no one of them need have every kind.
@@ -123,7 +124,7 @@ func (d *discovery) ask() error {
 			failure = cmp.Or(failure, err)
 			for _, r := range resources.APIResources {
 				name := r.Name + "." + group.Name
-				if kind, read := decode.Optional(group.Name, r.Kind, r.Name); read && !named[name] && slices.Contains(r.Verbs, "watch") {
+				if kind, read := catalog.Kind(group.Name, r.Kind, r.Name); read && !named[name] && slices.Contains(r.Verbs, "watch") {
 					served[name] = endpoint{kind, version.Version}
 				}
 				named[name] = true
@@ -135,11 +136,11 @@ func (d *discovery) ask() error {
 	return nil
 }
 
-// start runs an informer for each served kind of a role that has none.
-func (d *discovery) start(role decode.Role) []*informer {
+// start runs an informer for each served kind of some roles that has none.
+func (d *discovery) start(roles ...decode.Role) []*informer {
 	var started []*informer
 	for name, e := range d.served {
-		if _, running := d.active[name]; running || e.Role != role {
+		if _, running := d.active[name]; running || !slices.Contains(roles, e.Role) {
 			continue
 		}
 		feed := d.w.pipeline.Feed(e.Kind)
@@ -201,13 +202,17 @@ func (d *defined) all() []string {
 func (d *defined) update(change func()) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if change(); d.listing == nil {
+	change()
+	if d.listing == nil {
 		signal(d.changed)
 	}
 }
 
 func (d *defined) BeginList() { d.update(func() { d.listing = map[string]bool{} }) }
 func (d *defined) EndList()   { d.update(func() { d.names, d.listing = d.listing, nil }) }
+func (d *defined) Failing()   {}
+func (d *defined) Watching()  {}
+
 func (d *defined) Forbidden() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -216,7 +221,7 @@ func (d *defined) Forbidden() {
 
 func (d *defined) Put(object runtime.Object) {
 	name := decode.Meta(object).Name
-	if _, group, _ := strings.Cut(name, "."); !slices.Contains(decode.OptionalGroups(), group) {
+	if _, group, _ := strings.Cut(name, "."); !catalog.HasGroup(group) {
 		return
 	}
 	d.update(func() {

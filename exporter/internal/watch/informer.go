@@ -35,6 +35,8 @@ type feed interface {
 	Delete(runtime.Object)
 	Unreadable(runtime.Object, error)
 	EndList()
+	Watching()
+	Failing()
 	Forbidden()
 }
 
@@ -136,13 +138,15 @@ func (i *informer) list(ctx context.Context) (runtime.Object, error) {
 	for options := (metav1.ListOptions{Limit: pageSize}); ; {
 		pageCtx, cancel := context.WithTimeout(ctx, i.w.timeout)
 		head, err := i.w.client.page(pageCtx, i.endpoint, options, i.put)
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			if errors.Is(pageCtx.Err(), context.DeadlineExceeded) {
 				err = errStalled
 			}
 			return nil, i.failed(ctx, err)
 		}
-		if i.heard(); head.Continue == "" {
+		i.contacted()
+		if head.Continue == "" {
 			return &metav1.List{ListMeta: head}, nil
 		}
 		options.Continue = head.Continue
@@ -167,13 +171,14 @@ func (i *informer) watch(ctx context.Context, options metav1.ListOptions) (watch
 	})
 	events, err := i.w.client.watch(watchCtx, i.endpoint, options)
 	if err != nil {
-		if end(); i.stalled.Load() || apierrors.IsResourceExpired(err) || apierrors.IsGone(err) {
+		end()
+		if i.stalled.Load() || apierrors.IsResourceExpired(err) || apierrors.IsGone(err) {
 			return nil, err
 		}
 		return nil, i.failed(ctx, err)
 	}
 	if watchCtx.Err() == nil {
-		i.heard()
+		i.contacted()
 		i.w.report(i, nil)
 	}
 	return ending{events, end}, nil
@@ -193,13 +198,11 @@ func (i *informer) failed(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return err
 	}
-	if apierrors.IsForbidden(err) {
-		i.feed.Forbidden()
-	}
 	// Without a built-in kind, whatever was concluded could be wrong. An add-on's
 	// kind that keeps failing must not silence the rest.
 	const patience = 3
-	if failures := i.w.report(i, err); apierrors.IsForbidden(err) || !i.essential() && failures >= patience {
+	failures := i.w.report(i, err)
+	if apierrors.IsForbidden(err) || !i.essential() && failures >= patience {
 		i.settle()
 	}
 	return err
@@ -209,7 +212,7 @@ func (i *informer) essential() bool {
 	return !i.isJSON() && i.Resource != definitions.Resource
 }
 
-func (i *informer) heard() {
+func (i *informer) contacted() {
 	if now := time.Now().Unix(); i.lastContact.Swap(now) != now {
 		i.contact.Set(float64(now))
 	}
@@ -228,14 +231,14 @@ func (i *informer) Add(object any) error { return i.Update(object) }
 
 // Update implements cache.ReflectorStore.
 func (i *informer) Update(object any) error {
-	i.heard()
+	i.contacted()
 	i.put(object.(runtime.Object))
 	return nil
 }
 
 // Delete implements cache.ReflectorStore.
 func (i *informer) Delete(object any) error {
-	i.heard()
+	i.contacted()
 	gone := object.(runtime.Object)
 	if bad, ok := gone.(*unreadable); ok {
 		gone = i.New()

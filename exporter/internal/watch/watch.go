@@ -69,7 +69,7 @@ func (w *Watcher) Engines(ctx context.Context, synced func(installed []string)) 
 	var running sync.WaitGroup
 	defer running.Wait()
 	d := newDiscovery(ctx, w, &running)
-	if !settled(ctx, []*informer{d.definitions}) || !d.first() || !settled(ctx, d.start(decode.Policies)) {
+	if !settled(ctx, []*informer{d.definitions}) || !d.first() || !settled(ctx, d.start(decode.Policies, decode.Exceptions)) {
 		return
 	}
 	rest := append(d.start(decode.Reports), w.startBuiltIn(ctx, decode.Events, &running)...)
@@ -133,7 +133,6 @@ func (w *Watcher) unregister(i *informer) {
 	delete(w.informers, i)
 	w.metrics.WatchUp.DeleteLabelValues(i.Resource)
 	w.metrics.WatchContact.DeleteLabelValues(i.Resource)
-	w.pipeline.SetBlind(w.blind())
 }
 
 // report records an informer's health, and returns how often in a row it has failed.
@@ -167,20 +166,24 @@ func (w *Watcher) report(i *informer, err error) int {
 		w.log.Info("watch is back", "resource", i.Resource)
 	}
 	changed := state != i.state
-	if i.state, i.err = state, err; changed {
+	i.state, i.err = state, err
+	if changed {
 		w.metrics.WatchUp.WithLabelValues(i.Resource).Set(up)
-		w.pipeline.SetBlind(w.blind())
+		i.tellFeed()
 	}
 	return i.failures
 }
 
-func (w *Watcher) blind() bool {
-	for i := range w.informers {
-		if i.state == failing && i.essential() {
-			return true
-		}
+// tellFeed passes the informer's state on.
+func (i *informer) tellFeed() {
+	switch i.state {
+	case watching:
+		i.feed.Watching()
+	case failing:
+		i.feed.Failing()
+	case forbidden:
+		i.feed.Forbidden()
 	}
-	return false
 }
 
 // Sources returns the health of each watch, by name.

@@ -1,0 +1,120 @@
+package attribute
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
+)
+
+const (
+	// historyWait is long because nobody is waiting for history, and it lets a
+	// watch that had stalled deliver the object after all.
+	historyWait = 5 * time.Minute
+
+	maxWaiting             = 50_000
+	maxWaitingPerNamespace = 5_000
+	maxWaitingMessage      = 8 << 10
+)
+
+// waitingList holds the sightings that wait.
+type waitingList struct {
+	deadlines    schedule.Queue[*waiter]
+	awaiting     map[awaited]map[*waiter]struct{}
+	perNamespace map[string]int
+	arrivals     int
+}
+
+type awaited struct{ namespace, name string }
+
+type waiter struct {
+	schedule.Slot
+	model.Sighting
+	since   schedule.Instant
+	awaits  []string
+	arrival int
+}
+
+func newWaitingList() waitingList {
+	return waitingList{awaiting: map[awaited]map[*waiter]struct{}{}, perNamespace: map[string]int{}}
+}
+
+// hasRoom reports whether one more sighting of a namespace may wait, and counts it if not.
+func (a *Attributor) hasRoom(namespace string) bool {
+	if a.deadlines.Len() >= maxWaiting || a.perNamespace[namespace] >= maxWaitingPerNamespace {
+		a.metrics.LimitHits.WithLabelValues("waiting_sightings").Inc()
+		return false
+	}
+	return true
+}
+
+func (a *Attributor) enqueue(s *model.Sighting, d decision, now schedule.Instant) {
+	a.arrivals++
+	w := &waiter{Sighting: *s, since: now, arrival: a.arrivals}
+	if len(w.Message) > maxWaitingMessage {
+		w.Message = a.cache.Intern(w.Message[:maxWaitingMessage])
+	}
+	a.hold(w, d)
+}
+
+func (a *Attributor) hold(w *waiter, d decision) {
+	wait := a.Wait
+	if d.history {
+		wait = max(wait, historyWait)
+	}
+	w.awaits = d.awaits
+	a.deadlines.Set(w, w.since.Add(wait))
+	a.perNamespace[w.Object.Namespace]++
+	for _, name := range w.awaits {
+		key := awaited{w.Object.Namespace, name}
+		if a.awaiting[key] == nil {
+			a.awaiting[key] = map[*waiter]struct{}{}
+		}
+		a.awaiting[key][w] = struct{}{}
+	}
+}
+
+func (a *Attributor) release(w *waiter) {
+	a.deadlines.Set(w, schedule.Never)
+	a.perNamespace[w.Object.Namespace]--
+	if a.perNamespace[w.Object.Namespace] == 0 {
+		delete(a.perNamespace, w.Object.Namespace)
+	}
+	for _, name := range w.awaits {
+		key := awaited{w.Object.Namespace, name}
+		delete(a.awaiting[key], w)
+		if len(a.awaiting[key]) == 0 {
+			delete(a.awaiting, key)
+		}
+	}
+}
+
+// Arrived tries again the sightings that wait for an object.
+func (a *Attributor) Arrived(object model.Key, now schedule.Instant) {
+	waiting := a.awaiting[awaited{object.Namespace, object.Name}]
+	if len(waiting) == 0 {
+		return
+	}
+	for _, w := range slices.SortedFunc(maps.Keys(waiting), func(a, b *waiter) int { return cmp.Compare(a.arrival, b.arrival) }) {
+		a.release(w)
+		if d := a.decide(&w.Sighting); len(d.awaits) > 0 {
+			a.hold(w, d)
+		} else {
+			a.carryOut(&w.Sighting, d, now)
+		}
+	}
+}
+
+// Next returns when Tick has work.
+func (a *Attributor) Next() schedule.Instant { return a.deadlines.Next() }
+
+// Tick places the sightings that have waited long enough.
+func (a *Attributor) Tick(now schedule.Instant) {
+	for w, ok := a.deadlines.Pop(now); ok; w, ok = a.deadlines.Pop(now) {
+		a.release(w)
+		a.carryOut(&w.Sighting, a.decide(&w.Sighting), now)
+	}
+}

@@ -1,0 +1,68 @@
+// Package catalog lists the engines, and the sources that carry their refusals.
+// It is the one place that names them: a new one is a package and a line here.
+package catalog
+
+import (
+	"slices"
+
+	"github.com/violation-exporter/violation-exporter/config"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/engine"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/engine/admissionpolicy"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/engine/gatekeeper"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/engine/kyverno"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/engine/podsecurity"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/engine/producer"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/source/controller"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/source/report"
+)
+
+// Catalog is the engines and sources, with one config's settings.
+type Catalog struct {
+	Engines engine.Set
+	// readers are asked in order which of them takes an Event.
+	readers []engine.EventReader
+}
+
+// New returns the Catalog for some settings.
+func New(settings config.Sources) *Catalog {
+	c := &Catalog{Engines: engine.Set{
+		gatekeeper.Engine{Namespaces: settings.Gatekeeper.Namespaces},
+		kyverno.Engine{Namespaces: settings.Kyverno.Namespaces},
+		podsecurity.Engine{},
+		admissionpolicy.Engine{},
+		producer.Engine{Producers: settings.Reports.Producers},
+	}}
+	for _, e := range c.Engines {
+		c.readers = append(c.readers, e)
+	}
+	c.readers = append(c.readers, controller.Source{Engines: c.Engines})
+	return c
+}
+
+// unconfigured answers what no setting changes.
+var unconfigured = New(config.Sources{})
+
+// Watches returns all the kinds that are read if an add-on has installed them.
+func Watches() []decode.Watch {
+	watches := report.Watches()
+	for _, e := range unconfigured.Engines {
+		watches = append(watches, e.Watches()...)
+	}
+	return watches
+}
+
+// HasGroup reports whether any of the Watches is in an API group.
+func HasGroup(group string) bool {
+	return slices.ContainsFunc(Watches(), func(w decode.Watch) bool { return w.Group == group })
+}
+
+// Kind returns a kind that one of the Watches declares.
+func Kind(group, name, plural string) (decode.Kind, bool) {
+	for _, w := range Watches() {
+		if w.Matches(group, name) {
+			return decode.NewKind(w.Role, group, name, plural, w.New), true
+		}
+	}
+	return decode.Kind{}, false
+}

@@ -1,0 +1,58 @@
+package engine
+
+import (
+	"cmp"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
+)
+
+// Result is one result of a PolicyReport, as it is decoded.
+type Result struct {
+	Source, Policy, Rule, Result, Severity string
+	// The newer family of reports may call the message a description.
+	Message, Description string
+	Timestamp            struct{ Seconds int64 }
+	Resources            []corev1.ObjectReference
+	Properties           struct{ Exceptions, Process string }
+}
+
+// Reading is what an engine makes of a Result.
+type Reading struct {
+	Outcome model.Outcome
+	// Exception names what made the outcome Exempt, if the result does.
+	Exception string
+	// Scan says that a background scan made the result, and no request.
+	Scan bool
+}
+
+// Text returns the result's message.
+func (r *Result) Text() string { return cmp.Or(r.Message, r.Description) }
+
+// Outcome is what the report format itself says that the result means.
+func (r *Result) Outcome() model.Outcome {
+	switch strings.ToLower(r.Result) {
+	case "fail", "warn":
+		return model.Failed
+	case "pass":
+		return model.Passed
+	case "skip":
+		return model.Exempt
+	default:
+		return model.Inconclusive
+	}
+}
+
+// Reported returns what reports say of an object: see cluster.Cache.Reported.
+// It passes over those on an earlier object of the same name.
+func Reported(cache *cluster.Cache, rule model.Rule, key model.Key, cached *cluster.Object) (check model.Check, newest schedule.Instant) {
+	var uid model.Hash
+	if cached != nil {
+		uid = cached.UID
+	}
+	return cache.Reported(key, uid, rule)
+}

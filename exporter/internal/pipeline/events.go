@@ -1,0 +1,58 @@
+package pipeline
+
+import (
+	"errors"
+	"maps"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/engine"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
+)
+
+// eventStore takes Events.
+type eventStore struct{ *Pipeline }
+
+// occurrences is all that is kept of an Event.
+type occurrences struct{ count, second uint32 }
+
+// maxEvents bounds the Events that are remembered. Past it, a relist counts some again.
+const maxEvents = 1_000_000
+
+func (s eventStore) put(object runtime.Object, live bool, now schedule.Instant) {
+	t, e := s.term, object.(*corev1.Event)
+	uid := decode.UID(e)
+	count, last := decode.Occurrences(e)
+	seen := occurrences{uint32(count), uint32(last / schedule.Instant(time.Second))}
+	before, known := t.events[uid]
+	if seen == before {
+		return
+	}
+	found, err := s.catalog.ReadEvent(t.scratch[:0], e, now)
+	if err != nil {
+		s.refuse("Event", e, err)
+	}
+	// An untrusted Event is read again if the config comes to trust it.
+	if _, untrusted := errors.AsType[*engine.UntrustedError](err); !untrusted && (known || len(t.events) < maxEvents) {
+		t.events[uid] = seen
+	}
+	for i := range found {
+		found[i].Count = max(count-int(before.count), 1)
+	}
+	s.sight(found, live, now)
+	clear(found)
+	t.scratch = found
+}
+
+// delete only forgets: an Event that expires says nothing of its violation.
+func (s eventStore) delete(object runtime.Object, _ schedule.Instant) {
+	delete(s.term.events, decode.UID(object))
+}
+
+func (s eventStore) keepOnly(listed func(model.Hash) bool, _ schedule.Instant) {
+	maps.DeleteFunc(s.term.events, func(uid model.Hash, _ occurrences) bool { return !listed(uid) })
+}

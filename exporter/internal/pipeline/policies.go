@@ -1,0 +1,95 @@
+package pipeline
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
+)
+
+// policyStore takes one kind of an engine's policies, with the audits in them.
+type policyStore struct {
+	*Pipeline
+	kind decode.Kind
+}
+
+func (s policyStore) put(object runtime.Object, live bool, now schedule.Instant) {
+	policy, found := decode.Policy(s.kind, object, now)
+	old := s.cache.PutPolicy(policy)
+	audited := old != nil && old.Audit != nil && policy.Audit != nil
+	if audited && old.Audit.Began == policy.Audit.Began {
+		// The same audit again, as when only the policy's other status changes.
+		found = slices.DeleteFunc(found, func(s model.Sighting) bool { return old.Audit.Listed[s.Object] })
+	}
+	s.sight(found, live, now)
+
+	switch {
+	case old == nil || old.Version != policy.Version || old.Info != policy.Info:
+		s.term.tracker.PolicyChanged(policy)
+	case !audited:
+	case old.Audit.Complete || policy.Audit.Complete:
+		s.term.tracker.PolicyChanged(policy)
+	default:
+		// A cut-off list says nothing of the thousands that it never named.
+		for _, audit := range [...]*cluster.Audit{old.Audit, policy.Audit} {
+			for key := range audit.Listed {
+				s.checked(key)
+			}
+		}
+	}
+}
+
+func (s policyStore) delete(object runtime.Object, now schedule.Instant) {
+	policy, _ := decode.Policy(s.kind, object, now)
+	s.drop(policy)
+}
+
+func (s policyStore) keepOnly(listed func(model.Hash) bool, _ schedule.Instant) {
+	for _, policy := range s.cache.Policies() {
+		if policy.Resource == s.kind.Resource && !listed(policy.UID) {
+			s.drop(policy)
+		}
+	}
+}
+
+func (s policyStore) drop(policy *cluster.Policy) {
+	if s.cache.DeletePolicy(policy) != nil {
+		s.term.tracker.PolicyChanged(policy)
+	}
+}
+
+// exceptionStore takes one kind of an engine's exceptions.
+type exceptionStore struct {
+	*Pipeline
+	kind decode.Kind
+}
+
+func (s exceptionStore) put(object runtime.Object, _ bool, now schedule.Instant) {
+	s.delete(object, now)
+	exception := decode.Exception(s.kind, object)
+	s.cache.PutException(exception)
+	s.term.tracker.ExceptionChanged(exception)
+}
+
+func (s exceptionStore) delete(object runtime.Object, _ schedule.Instant) {
+	if exception := s.cache.Exception(decode.UID(object)); exception != nil {
+		s.drop(exception)
+	}
+}
+
+func (s exceptionStore) keepOnly(listed func(model.Hash) bool, _ schedule.Instant) {
+	for exception := range s.cache.Exceptions() {
+		if exception.Resource == s.kind.Resource && !listed(exception.UID) {
+			s.drop(exception)
+		}
+	}
+}
+
+func (s exceptionStore) drop(exception *cluster.Exception) {
+	s.cache.DeleteException(exception)
+	s.term.tracker.ExceptionChanged(exception)
+}

@@ -1,0 +1,59 @@
+package pipeline
+
+import (
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/source/report"
+)
+
+// reportStore takes one kind of PolicyReport.
+type reportStore struct {
+	*Pipeline
+	kind decode.Kind
+}
+
+func (s reportStore) put(object runtime.Object, live bool, now schedule.Instant) {
+	old := s.cache.Report(decode.UID(object))
+	if old != nil && old.Version != 0 && old.Version == model.HashOf(decode.Meta(object).ResourceVersion) {
+		return
+	}
+	kept, found, err := report.Read(s.kind, object, s.catalog.Engines, now)
+	if err != nil {
+		s.refuse(s.kind.Name, object, err)
+	}
+	if old != nil {
+		s.drop(old)
+	}
+	s.cache.AddReport(kept)
+	s.subjectsChecked(kept)
+	s.sight(found, live, now)
+}
+
+func (s reportStore) delete(object runtime.Object, _ schedule.Instant) {
+	if kept := s.cache.Report(decode.UID(object)); kept != nil {
+		s.drop(kept)
+	}
+}
+
+func (s reportStore) keepOnly(listed func(model.Hash) bool, _ schedule.Instant) {
+	for kept := range s.cache.Reports() {
+		if kept.Resource == s.kind.Resource && !listed(kept.UID) {
+			s.drop(kept)
+		}
+	}
+}
+
+func (s reportStore) drop(kept *cluster.Report) {
+	s.cache.DeleteReport(kept)
+	s.subjectsChecked(kept)
+}
+
+func (s reportStore) subjectsChecked(kept *cluster.Report) {
+	for i := range kept.Subjects {
+		s.checked(kept.Subjects[i].Key)
+	}
+}

@@ -1,0 +1,117 @@
+package state
+
+import (
+	"cmp"
+
+	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/deliver"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/lifecycle"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
+	"github.com/violation-exporter/violation-exporter/exporter/violation"
+)
+
+const maxStoredMessage = 512
+
+// Record is an episode and its destinations, as a shard stores them.
+// docs/state.md describes the fields.
+type Record struct {
+	Cluster string `json:"cluster,omitempty"`
+	violation.Identity
+	violation.Facts
+	Episode    model.Hash `json:"episode,string"`
+	Generation uint32     `json:"generation,omitempty"`
+	// Scheme is decode.HashScheme. It is empty in what the first release stored.
+	Scheme             string             `json:"hash_scheme,omitempty"`
+	LearntKind         string             `json:"learnt_kind,omitempty"`
+	Foreign            bool               `json:"foreign,omitempty"`
+	GroupGuessed       bool               `json:"group_guessed,omitempty"`
+	GroupInFingerprint bool               `json:"group_in_fingerprint,omitempty"`
+	NamespaceSeen      bool               `json:"namespace_seen,omitempty"`
+	ReportedSeverity   violation.Severity `json:"reported_severity,omitempty"`
+	Opened             schedule.Instant   `json:"opened,omitempty"`
+	Changed            schedule.Instant   `json:"changed,omitempty"`
+	Cleared            schedule.Instant   `json:"cleared,omitempty"`
+	Ended              schedule.Instant   `json:"ended,omitempty"`
+	Reason             violation.Reason   `json:"reason,omitempty"`
+	Basis              string             `json:"basis,omitempty"`
+	Exception          string             `json:"exception,omitempty"`
+	FirstSeen          schedule.Instant   `json:"first_seen"`
+	User               string             `json:"user,omitempty"`
+	Evidence           []EvidenceRecord   `json:"evidence,omitempty"`
+
+	// These change with every sighting, and are written only along with the rest.
+	LastSeen schedule.Instant `json:"last_seen"`
+	Count    int              `json:"count"`
+	Objects  uint32           `json:"object_count"`
+	Message  string           `json:"message,omitempty"`
+	// EarlierUsers lets redaction find their names in the message.
+	EarlierUsers []string `json:"earlier_users,omitempty"`
+
+	deliver.Saved
+}
+
+// steady clears what changes with every sighting, so that what is left says
+// whether the record is worth writing again.
+func (r *Record) steady() {
+	r.LastSeen, r.Count, r.Objects, r.Message, r.EarlierUsers = 0, 0, 0, "", nil
+	for i := range r.Evidence {
+		r.Evidence[i].Name, r.Evidence[i].UID, r.Evidence[i].At = "", 0, 0
+	}
+}
+
+// recordOf returns enough of an entry to go on. Lists bring the rest back.
+func recordOf(entry *deliver.Entry) Record {
+	e := entry.Episode
+	r := Record{
+		Cluster: e.Cluster, Identity: e.Identity, Facts: e.Facts, Episode: e.ID, Generation: e.Generation, Scheme: decode.HashScheme(),
+		Foreign: foreign(model.RefOf(e.Workload).Kind), GroupGuessed: e.GroupGuessed, GroupInFingerprint: e.GroupInFingerprint,
+		NamespaceSeen: e.NamespaceSeen, ReportedSeverity: e.ReportedSeverity, Exception: e.Exception,
+		Opened: e.Opened, Changed: e.Changed, FirstSeen: e.FirstSeen, User: e.User(),
+		LastSeen: e.LastSeen, Count: e.Count, Objects: uint32(e.ObjectCount), EarlierUsers: e.Users[min(len(e.Users), 1):],
+		Evidence: evidenceRecords(e.Evidence), Saved: entry.Save(),
+	}
+	r.Message, _ = model.Shorten(e.Message(), maxStoredMessage)
+	if e.LearntKind != e.PolicyKind {
+		r.LearntKind = e.LearntKind
+	}
+	if e.Ended != 0 {
+		r.Cleared, r.Ended, r.Reason = e.Improved, e.Ended, e.Reason
+		if e.Basis != nil {
+			r.Basis = e.Basis.Name
+		}
+	}
+	return r
+}
+
+// ToEpisode is the reverse of recordOf.
+func (r *Record) ToEpisode() model.Episode {
+	e := model.Episode{
+		Cluster: r.Cluster, Identity: r.Identity, Facts: model.InternFacts(r.Facts), ID: r.Episode, Generation: r.Generation,
+		GroupGuessed: r.GroupGuessed, GroupInFingerprint: r.GroupInFingerprint, NamespaceSeen: r.NamespaceSeen,
+		LearntKind: cmp.Or(r.LearntKind, r.PolicyKind), ReportedSeverity: r.ReportedSeverity,
+		Reason: r.Reason, Basis: lifecycle.Named(r.Basis), Exception: r.Exception,
+		Opened: r.Opened, Changed: r.Changed, Improved: r.Cleared, Ended: r.Ended, FirstSeen: r.FirstSeen, LastSeen: r.LastSeen,
+		Count: r.Count, ObjectCount: int(r.Objects), Messages: []string{r.Message}, Users: append([]string{r.User}, r.EarlierUsers...),
+	}
+	if r.Scheme == "" {
+		r.upgrade(&e)
+		return e
+	}
+	for i := range r.Evidence {
+		evidence := r.Evidence[i].toEvidence()
+		if r.Scheme != decode.HashScheme() {
+			// Its hash would differ from that of the same spec, and look like an edit.
+			evidence.Spec = 0
+		}
+		e.Evidence = append(e.Evidence, evidence)
+	}
+	return e
+}
+
+// foreign reports whether a kind only shares its name with a workload of
+// Kubernetes' own. The first release reads that in place of the group.
+func foreign(kind model.Kind) bool {
+	guess := model.GuessKind(kind.Name())
+	return kind != guess && (guess.Group() != "" || guess == model.Pod)
+}

@@ -1,0 +1,140 @@
+package track
+
+import (
+	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
+)
+
+// The calls in this file say what has changed in the cluster. They mark the
+// evidence that it bears on, and Flush judges that alone.
+
+// queue has Flush look at an episode.
+func (t *Tracker) queue(v *tracked) {
+	if v.Ended == 0 && !v.queued {
+		v.queued = true
+		t.pending = append(t.pending, v)
+	}
+}
+
+// rejudge has all of an episode's evidence judged again.
+func (t *Tracker) rejudge(v *tracked) {
+	for i := range v.Evidence {
+		v.Evidence[i].Dirty = true
+	}
+	t.queue(v)
+}
+
+// reroute is rejudge for a change that routes can see.
+func (t *Tracker) reroute(v *tracked) {
+	v.modified = true
+	t.rejudge(v)
+}
+
+// WorkloadChanged says that a workload has changed, or which of its revisions
+// and runs are current. relabelled says that its labels have.
+func (t *Tracker) WorkloadChanged(workload model.Key, relabelled bool) {
+	for _, v := range t.ofWorkload(workload) {
+		v.modified = v.modified || relabelled
+		t.rejudge(v)
+	}
+}
+
+// ObjectChanged says that one of a workload's objects has come or gone, or that
+// an engine has checked it. Its cost does not depend on how many there are.
+func (t *Tracker) ObjectChanged(workload model.Key, object model.Ref) {
+	for _, v := range t.ofWorkload(workload) {
+		for i := range v.Evidence {
+			if e := &v.Evidence[i]; !e.Dirty && t.bearsOn(object, v, e) {
+				e.Dirty = true
+				t.queue(v)
+			}
+		}
+	}
+}
+
+func (t *Tracker) bearsOn(object model.Ref, v *tracked, e *model.Evidence) bool {
+	switch {
+	case e.Class == model.Refusal:
+		return true
+	case object.Kind != e.Object.Kind:
+		return false
+	case e.Holder == "" || e.Holder == object.Name:
+		return true
+	case e.Listed || e.SomePass:
+		// Whatever the others do, the holder keeps it as it is.
+		return false
+	default:
+		// No object has passed yet, and this may be the first.
+		cached := t.cache.Get(v.Namespace, object)
+		return cached != nil && t.Engines.Named(v.Engine).Check(t.cache, v.rule(), cached.Key, cached).Outcome.Clears()
+	}
+}
+
+// NamespaceChanged has a namespace's episodes judged and routed again.
+func (t *Tracker) NamespaceChanged(namespace string) {
+	if s := t.spaces[namespace]; s != nil {
+		s.awaitedUntil = 0
+		for v := range s.byWorkload.Values() {
+			t.reroute(v)
+		}
+	}
+}
+
+// PolicyChanged has a policy's episodes judged again.
+func (t *Tracker) PolicyChanged(p *cluster.Policy) {
+	for v := range t.byPolicy[p.Name] {
+		if v.LearntKind == "" && v.Engine == p.Engine && (p.Namespace == "" || p.Namespace == v.Namespace) {
+			v.LearntKind, v.modified = p.Kind, true
+		}
+		t.rejudge(v)
+	}
+}
+
+// ExceptionChanged has the episodes judged again that an exception may cover.
+func (t *Tracker) ExceptionChanged(e *cluster.Exception) {
+	rejudge := func(episodes map[*tracked]struct{}) {
+		for v := range episodes {
+			if v.Engine == e.Engine {
+				t.rejudge(v)
+			}
+		}
+	}
+	for _, policy := range e.Policies {
+		rejudge(t.byPolicy[policy])
+	}
+	if len(e.Policies) == 0 {
+		for _, episodes := range t.byPolicy {
+			rejudge(episodes)
+		}
+	}
+}
+
+// WatchBack says that a watch that was down is up again.
+func (t *Tracker) WatchBack() {
+	for v := range t.suspended {
+		t.rejudge(v)
+	}
+	t.suspended = map[*tracked]struct{}{}
+}
+
+// AllChanged has every episode judged and routed again.
+func (t *Tracker) AllChanged() {
+	for v := range t.all() {
+		t.reroute(v)
+	}
+}
+
+// Unnamed returns about how many of the findings that an audit's list leaves out
+// are not known from Events either.
+func (t *Tracker) Unnamed(p *cluster.Policy) int {
+	if p.Audit.Omitted == 0 {
+		return 0
+	}
+	unnamed := p.Audit.Omitted + len(p.Audit.Listed)
+	for v := range t.byPolicy[p.Name] {
+		if v.LearntKind == p.Kind && !v.Blocked && v.Reason == "" {
+			unnamed -= v.ObjectCount
+		}
+	}
+	return min(max(unnamed, 0), p.Audit.Omitted)
+}

@@ -1,0 +1,154 @@
+package track
+
+import (
+	"encoding/binary"
+	"slices"
+	"time"
+
+	"github.com/violation-exporter/violation-exporter/exporter/internal/lifecycle"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
+	"github.com/violation-exporter/violation-exporter/exporter/violation"
+)
+
+// namespaceWait is far longer than one watch trails another.
+const namespaceWait = time.Second
+
+// awaitNamespace holds a new episode back while its Namespace may be yet to
+// arrive, since without its labels the wrong team would be told.
+func (t *Tracker) awaitNamespace(v *tracked, now schedule.Instant) bool {
+	if v.Opened != 0 || !t.started || v.Namespace == "" || v.workload.Kind == model.Namespace ||
+		!t.cache.Listed(model.Namespace) || t.cache.Namespace(v.Namespace) != nil {
+		return false
+	}
+	space := t.spaces[v.Namespace]
+	if space.awaitedUntil == 0 {
+		space.awaitedUntil = now.Add(min(namespaceWait, t.Lifecycle.OwnerWait))
+	}
+	if now >= space.awaitedUntil {
+		return false
+	}
+	t.deadlines.Set(v, space.awaitedUntil)
+	return true
+}
+
+// begin opens a new episode, and reports whether it did. One that is over already
+// is history, unless it came and went while no replica was running.
+func (t *Tracker) begin(j judge) bool {
+	v, now := j.v, j.now
+	t.identify(v)
+	proven := v.Basis.Ending == violation.Fixed || v.Basis.Ending == violation.Exempted
+	switch {
+	case t.resuming && proven && v.Basis != lifecycle.OutOfScope:
+		v.Facts = j.facts(everything)
+	case v.Basis.Ending == "" && !j.outdated():
+		v.Facts = j.facts(standing)
+	default:
+		t.metrics.Ignored.WithLabelValues("history").Inc()
+		v.Reason = violation.Expired
+		t.end(v, now)
+		return false
+	}
+	v.Opened, v.Changed, v.modified = now, now, false
+	t.tally.add(v.Facts, 1)
+	t.metrics.Opened.WithLabelValues(v.Engine).Inc()
+	t.observer.Changed(&v.Episode, now)
+	return true
+}
+
+// outdated reports whether all that stands against a workload is what was said,
+// before its last edit, of objects that are not there.
+func (j judge) outdated() bool {
+	edited := j.workload.Spec().Latest.Second()
+	return !slices.ContainsFunc(j.v.Evidence, func(e model.Evidence) bool {
+		gone := e.Class != model.Refusal && !e.Listed && e.Object != j.v.workload && j.cache.Get(j.v.Namespace, e.Object) == nil
+		return e.Ending() == "" && (!gone || edited <= e.At.Second())
+	})
+}
+
+// identify fixes an episode's fingerprint and ID. The API group is part of the
+// fingerprint only where it must be, to part two workloads of one kind and name.
+func (t *Tracker) identify(v *tracked) {
+	for other := range t.named(v.name()) {
+		rival := other.workload != v.workload && other.PolicyKind == v.PolicyKind && !other.GroupInFingerprint
+		// Of two that begin together, the same one always gets the plain fingerprint.
+		first := other.Opened != 0 || other.Ended == 0 && other.Workload.Group < v.Workload.Group
+		v.GroupInFingerprint = v.GroupInFingerprint || rival && first
+	}
+	v.SetKey()
+	var seed [16 + 8 + 8]byte
+	copy(seed[:], v.Key[:])
+	binary.BigEndian.PutUint64(seed[16:], uint64(v.ID))
+	binary.BigEndian.PutUint64(seed[24:], uint64(v.FirstSeen))
+	v.ID = model.HashOf(string(seed[:]))
+}
+
+// end makes an ending final. The episode is then remembered for a while.
+func (t *Tracker) end(v *tracked, now schedule.Instant) {
+	if v.Open() {
+		t.tally.add(v.Facts, -1)
+	}
+	v.Ended, v.seen = now, nil
+	if v.Basis != lifecycle.Exception && v.Basis != lifecycle.PossibleException {
+		v.Exception = ""
+	}
+	t.retire(v)
+	delete(t.suspended, v)
+	t.observer.Changed(&v.Episode, now)
+	t.deadlines.Set(v, schedule.Never)
+	t.remembered.Set(v, v.Ended)
+	// One tenant's churn must not push out what is remembered of the others.
+	if t.spaces[v.Namespace].ended > t.Limits.ViolationsPerNamespace {
+		t.metrics.LimitHits.WithLabelValues("tombstones").Inc()
+		t.forget(v)
+	}
+	for t.remembered.Len() > t.Limits.Violations {
+		oldest, _ := t.remembered.Pop(schedule.Never)
+		t.metrics.LimitHits.WithLabelValues("tombstones").Inc()
+		t.forget(oldest)
+	}
+}
+
+// forget drops an episode that has ended.
+func (t *Tracker) forget(v *tracked) {
+	if v.forgotten {
+		return
+	}
+	v.forgotten = true
+	t.remembered.Set(v, schedule.Never)
+	t.remove(v)
+	t.observer.Forgotten(&v.Episode)
+}
+
+// Restore takes a stored episode, and returns the one that it now tracks. The
+// episodes of one violation must come oldest first.
+func (t *Tracker) Restore(stored model.Episode, now schedule.Instant) *model.Episode {
+	v := &tracked{Episode: stored}
+	intern := t.cache.Intern
+	v.workload = t.cache.InternRef(model.Key{Namespace: v.Namespace, Ref: model.RefOf(v.Workload)})
+	v.Cluster, v.Namespace, v.Workload = intern(v.Cluster), intern(v.Namespace), v.workload.Public()
+	v.Engine, v.Policy, v.Rule = intern(v.Engine), intern(v.Policy), intern(v.Rule)
+	v.PolicyKind, v.LearntKind = intern(v.PolicyKind), intern(v.LearntKind)
+	v.SetKey()
+	t.restoreSamples(v)
+
+	for _, previous := range slices.Collect(t.named(v.name())) {
+		sameWorkload := previous.workload == v.workload || previous.GroupGuessed || v.GroupGuessed
+		if !sameWorkload || previous.LearntKind != v.LearntKind {
+			continue
+		}
+		// A crash between two shards' writes can leave an episode open beside its successor.
+		if previous.Ended == 0 {
+			previous.Reason, previous.Basis = violation.Expired, nil
+			t.end(previous, now)
+		}
+		t.forget(previous)
+	}
+	t.insert(v)
+	if v.Ended != 0 {
+		t.remembered.Set(v, v.Ended)
+	} else if v.Opened != 0 {
+		t.tally.add(v.Facts, 1)
+	}
+	return &v.Episode
+}
