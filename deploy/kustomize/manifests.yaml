@@ -440,21 +440,25 @@ rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [list, watch]
-  # Policies. Gatekeeper makes a resource for each template.
+  # Policies and their exceptions. Gatekeeper makes a resource for each template.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
     verbs: [list, watch]
   - apiGroups: [constraints.gatekeeper.sh]
     resources: ["*"]
     verbs: [list, watch]
+  - apiGroups: [config.gatekeeper.sh]
+    resources: [configs]
+    verbs: [list, watch]
   - apiGroups: [kyverno.io]
-    resources: [clusterpolicies, policies]
+    resources: [clusterpolicies, policies, policyexceptions]
     verbs: [list, watch]
   - apiGroups: [policies.kyverno.io]
     resources:
       - imagevalidatingpolicies
       - namespacedimagevalidatingpolicies
       - namespacedvalidatingpolicies
+      - policyexceptions
       - validatingpolicies
     verbs: [list, watch]
   # Reports.
