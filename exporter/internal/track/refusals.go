@@ -158,8 +158,8 @@ func (j judge) findAdmitted(e *model.Evidence, controller *cluster.Object, since
 	}
 }
 
-// lastTry is longer than a replaced ReplicaSet goes on trying.
-const lastTry = time.Minute
+// lastTry is how long a replaced ReplicaSet may go on trying.
+const lastTry = time.Second
 
 // succeeds reports whether an object is of the refused revision, or of a later one.
 func (j judge) succeeds(made *cluster.Object, e *model.Evidence, controller *cluster.Object) bool {
