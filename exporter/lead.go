@@ -11,6 +11,7 @@ import (
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/send"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/state"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/teams"
 )
 
 const (
@@ -63,6 +64,9 @@ func (d *daemon) lead(stop, held context.Context) error {
 	})
 	inputs.Go(func() { d.tick(active) })
 	inputs.Go(func() { d.reportFallbacks(active) })
+	if !d.DryRun {
+		inputs.Go(func() { teams.NewWriter(d.pipeline, d.core.RESTClient(), d.Log).Run(active) })
+	}
 
 	<-active.Done()
 	// The last save gets the last quarter of the time.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/violation-exporter/violation-exporter/config"
+	"github.com/violation-exporter/violation-exporter/config/v1alpha1"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/engine"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/engine/admissionpolicy"
@@ -43,9 +44,14 @@ func New(settings config.Sources) *Catalog {
 // unconfigured answers what no setting changes.
 var unconfigured = New(config.Sources{})
 
+var violationRoutes = decode.Watch{
+	Group: v1alpha1.Group, Kinds: v1alpha1.Kind, Resources: []string{v1alpha1.Resource},
+	Role: decode.TeamRoutes, New: decode.New[v1alpha1.ViolationRoute],
+}
+
 // Watches returns all the kinds that are read if an add-on has installed them.
 func Watches() []decode.Watch {
-	watches := report.Watches()
+	watches := append(report.Watches(), violationRoutes)
 	for _, e := range unconfigured.Engines {
 		watches = append(watches, e.Watches()...)
 	}

@@ -23,6 +23,7 @@ const (
 	Objects Role = iota
 	Policies
 	Exceptions
+	TeamRoutes
 	Reports
 	Events
 )

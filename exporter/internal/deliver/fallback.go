@@ -1,6 +1,7 @@
 package deliver
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"time"
@@ -44,9 +45,10 @@ func (d *delivery) insteadOf() string {
 	return d.fallback.Value
 }
 
-// deliveryFor returns the entry's delivery to the target that r has for subject, and adds it if need be.
-func (l *Ledger) deliveryFor(e *Entry, r *Receiver, subject *routes.Subject, now schedule.Instant) *delivery {
-	target, why := r.targetFor(e, subject, now)
+// deliveryFor returns the entry's delivery to the target that a route has for subject, and adds it if need be.
+func (l *Ledger) deliveryFor(e *Entry, route *routes.Route, subject *routes.Subject, now schedule.Instant) *delivery {
+	r := l.receivers[route.Receiver]
+	target, why := r.targetFor(e, route, subject, now)
 	d := e.delivery(r, target)
 	added := d == nil
 	if added {
@@ -61,12 +63,12 @@ func (l *Ledger) deliveryFor(e *Entry, r *Receiver, subject *routes.Subject, now
 	return d
 }
 
-func (r *Receiver) targetFor(e *Entry, subject *routes.Subject, now schedule.Instant) (string, FallbackReason) {
+func (r *Receiver) targetFor(e *Entry, route *routes.Route, subject *routes.Subject, now schedule.Instant) (string, FallbackReason) {
 	from := r.traits.TargetFrom
 	if from == nil {
 		return r.traits.Target, FallbackReason{}
 	}
-	own := subject.NamespaceValue(from.Key)
+	own := cmp.Or(route.Target, subject.NamespaceValue(from.Key))
 	standIn := e.delivery(r, from.Fallback)
 	switch {
 	case own == "":
@@ -78,10 +80,18 @@ func (r *Receiver) targetFor(e *Entry, subject *routes.Subject, now schedule.Ins
 		// A tenant chooses the value, and it is stored with each of its violations.
 		return from.Fallback, FallbackReason{Cause: Refused, Key: from.Key, Value: fmt.Sprintf("%.100s", own)}
 	case now < r.unusable[own] && e.delivery(r, own) == nil:
-		return from.Fallback, FallbackReason{Cause: causeNoTarget, Key: from.Key, Value: own}
+		return from.Fallback, FallbackReason{Cause: causeNoTarget, Key: r.chosenBy(route), Value: own}
 	default:
 		return own, FallbackReason{}
 	}
+}
+
+// chosenBy names where a namespace's own target comes from. The route may be nil.
+func (r *Receiver) chosenBy(route *routes.Route) string {
+	if route != nil && route.Target != "" {
+		return "the target in ViolationRoute " + route.Source
+	}
+	return r.traits.TargetFrom.Key
 }
 
 func (l *Ledger) reportFallback(d *delivery) {
@@ -106,9 +116,12 @@ func (l *Ledger) fallBack(d *delivery, err error, now schedule.Instant) {
 	if standIn == nil {
 		standIn = e.addDelivery(r, from.Fallback)
 	}
-	standIn.route, standIn.labels, standIn.skipEnding = d.route, d.labels, d.skipEnding
+	// Another route may lead to the fallback itself, and a team's must not replace its settings.
+	if standIn.route == nil {
+		standIn.route, standIn.labels, standIn.skipEnding = d.route, d.labels, d.skipEnding
+	}
 	standIn.newPending = !standIn.firing()
-	standIn.editExtra().fallback = FallbackReason{Cause: causeNoTarget, Key: from.Key, Value: d.dest.target}
+	standIn.editExtra().fallback = FallbackReason{Cause: causeNoTarget, Key: r.chosenBy(d.route), Value: d.dest.target}
 	l.reportFallback(standIn)
 	l.update(standIn, now)
 	failure := newFailure(causeNoTarget, d.due(now), err, now)

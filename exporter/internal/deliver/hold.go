@@ -52,15 +52,15 @@ func (l *Ledger) findHold(d *delivery, now schedule.Instant) (hold Hold, recheck
 	}
 	if mute := l.mute(d, now); mute != nil {
 		expires := schedule.At(mute.Expires)
-		return Hold{Cause: heldByMute, Name: fmt.Sprintf("%.200s", mute.Comment), Until: expires}, expires
+		return Hold{Cause: heldByMute, Name: fmt.Sprintf("%.200s", mute.Comment), Source: mute.Source, Until: expires}, expires
 	}
 	hold, recheck = l.routeHold(d, d.route, now)
-	// A receiver that is reached twice is sent to as soon as either route allows.
+	// A destination that is reached twice is sent to as soon as either route allows.
 	for _, stop := range d.entry.stops {
 		if hold.Cause == "" {
 			break
 		}
-		if stop == d.route || stop.Receiver != d.route.Receiver || !d.entry.routed {
+		if stop == d.route || !d.entry.routed || !l.leadsTo(stop, d, now) {
 			continue
 		}
 		other, otherRecheck := l.routeHold(d, stop, now)
@@ -71,13 +71,25 @@ func (l *Ledger) findHold(d *delivery, now schedule.Instant) (hold Hold, recheck
 	return hold, recheck
 }
 
+// leadsTo reports whether another of an entry's routes has the delivery's destination too.
+func (l *Ledger) leadsTo(route *routes.Route, d *delivery, now schedule.Instant) bool {
+	if route.Receiver != d.route.Receiver {
+		return false
+	}
+	if route.Target == d.route.Target {
+		return true
+	}
+	target, _ := d.dest.receiver.targetFor(d.entry, route, l.Subject(d.entry.Episode), now)
+	return target == d.dest.target
+}
+
 func (l *Ledger) routeHold(d *delivery, route *routes.Route, now schedule.Instant) (hold Hold, recheck schedule.Instant) {
 	c := d.entry.Episode
 	oldEnough := c.Opened.Add(route.For)
 	switch {
 	case !d.firing() && now < oldEnough:
 		return Hold{Cause: heldForTime, Until: oldEnough}, oldEnough
-	case !d.firing() && c.Count < route.MinCount:
+	case !d.firing() && !d.entry.seenEnough(route):
 		return Hold{Cause: heldForCount}, schedule.Never
 	case route.Quiet(now.Time()):
 		period := l.quietPeriod(route, now)
@@ -88,10 +100,11 @@ func (l *Ledger) routeHold(d *delivery, route *routes.Route, now schedule.Instan
 }
 
 func (l *Ledger) mute(d *delivery, now schedule.Instant) *routes.Mute {
-	if len(l.config.Tree.Mutes()) == 0 {
+	tree := l.tree(d.entry.Episode.Namespace)
+	if len(tree.Mutes()) == 0 {
 		return nil
 	}
-	return l.config.Tree.Muted(l.Subject(d.entry.Episode), d.dest.receiver.name, now.Time())
+	return tree.Muted(l.Subject(d.entry.Episode), d.dest.receiver.name, now.Time())
 }
 
 // quietPeriod is a stretch of time in which a route's time intervals hold notifications.

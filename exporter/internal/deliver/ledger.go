@@ -41,6 +41,8 @@ type Ledger struct {
 	metrics  *metrics.Metrics
 	log      *slog.Logger
 	observer Observer
+	// tree returns the routes and mutes of a namespace.
+	tree func(namespace string) *routes.Tree
 
 	config    *config.Config
 	receivers map[string]*Receiver
@@ -69,6 +71,8 @@ type Entry struct {
 	// stops are the routes that took it, as of its last routing.
 	stops      []*routes.Route
 	deliveries []*delivery
+	// sightings is nil unless a route has counted them within a window.
+	sightings *Sightings
 	// earlier is the episode before, while it has something to send. later is the reverse.
 	earlier, later *Entry
 	forgotten      bool
@@ -77,10 +81,11 @@ type Entry struct {
 }
 
 // New returns an empty Ledger.
-func New(cache *cluster.Cache, m *metrics.Metrics, log *slog.Logger, observer Observer) *Ledger {
+func New(cache *cluster.Cache, m *metrics.Metrics, log *slog.Logger, observer Observer, tree func(namespace string) *routes.Tree) *Ledger {
 	return &Ledger{
-		cache: cache, metrics: m, log: log, observer: observer, limitWarnings: rate.NewLimiter(rate.Every(10*time.Second), 5),
-		receivers: map[string]*Receiver{}, entries: map[*model.Episode]*Entry{}, forgotten: map[[16]byte]*Entry{},
+		cache: cache, metrics: m, log: log, observer: observer, tree: tree,
+		limitWarnings: rate.NewLimiter(rate.Every(10*time.Second), 5),
+		receivers:     map[string]*Receiver{}, entries: map[*model.Episode]*Entry{}, forgotten: map[[16]byte]*Entry{},
 	}
 }
 
@@ -128,6 +133,7 @@ func (l *Ledger) Changed(c *model.Episode, now schedule.Instant) {
 	l.observer.Touched(e)
 	if c.Open() {
 		l.route(e, now)
+		e.noteSightings()
 	} else {
 		l.detachRoutes(e)
 	}
@@ -139,6 +145,9 @@ func (l *Ledger) Counted(c *model.Episode, now schedule.Instant) {
 	e := l.entries[c]
 	if e == nil || l.startedAt == 0 {
 		return
+	}
+	if e.noteSightings() {
+		l.observer.Touched(e)
 	}
 	for _, d := range e.deliveries {
 		// A second route to the same receiver may wait for min_count behind another hold.

@@ -32,7 +32,7 @@ func (l *Ledger) route(e *Entry, now schedule.Instant) {
 		return
 	}
 	subject := l.Subject(e.Episode)
-	stops := l.config.Tree.Match(subject)
+	stops := l.tree(subject.Namespace).Match(subject)
 	if !slices.Equal(stops, e.stops) {
 		for _, stop := range stops {
 			if stop.Drop && !slices.ContainsFunc(e.stops, func(old *routes.Route) bool { return old.Drop && old.ID == stop.ID }) {
@@ -49,7 +49,7 @@ func (l *Ledger) route(e *Entry, now schedule.Instant) {
 		if stop.Drop {
 			continue
 		}
-		d := l.deliveryFor(e, l.receivers[stop.Receiver], subject, now)
+		d := l.deliveryFor(e, stop, subject, now)
 		if d.route == nil {
 			d.route, d.labels, d.skipEnding = stop, stop.Labels(subject), !stop.SendResolved
 		}
@@ -74,16 +74,22 @@ func (l *Ledger) detachRoutes(e *Entry) {
 	for i, stop := range e.stops {
 		e.stops[i] = l.detachedRoute(savedRoute(stop))
 	}
-	e.routed = false
+	e.routed, e.sightings = false, nil
 	for _, d := range e.deliveries {
 		d.route = nil
 	}
 }
 
+const maxDetachedRoutes = 50_000
+
 // detachedRoute returns a route that is in no tree. Entries share it.
 func (l *Ledger) detachedRoute(saved SavedRoute) *routes.Route {
 	route := l.detachedRoutes[saved]
 	if route == nil {
+		// Teams name their own routes, so there is no end to the names.
+		if len(l.detachedRoutes) >= maxDetachedRoutes {
+			clear(l.detachedRoutes)
+		}
 		route = &routes.Route{ID: saved.ID, Name: saved.Name, Receiver: saved.Receiver, Drop: saved.Receiver == ""}
 		l.detachedRoutes[saved] = route
 	}
@@ -95,11 +101,12 @@ func (l *Ledger) detachedRoute(saved SavedRoute) *routes.Route {
 // the path has only the routes that really took it.
 func (l *Ledger) Path(e *Entry) routes.Step {
 	subject := l.Subject(e.Episode)
+	tree := l.tree(subject.Namespace)
 	same := func(a, b *routes.Route) bool { return savedRoute(a) == savedRoute(b) }
-	if len(e.stops) == 0 || slices.EqualFunc(l.config.Tree.Match(subject), e.stops, same) {
-		return l.config.Tree.Explain(subject)
+	if len(e.stops) == 0 || slices.EqualFunc(tree.Match(subject), e.stops, same) {
+		return tree.Explain(subject)
 	}
-	path := routes.Step{Route: l.config.Tree.Root(), Matched: true}
+	path := routes.Step{Route: tree.Root(), Matched: true}
 	for _, stop := range e.stops {
 		step := routes.Step{Route: stop, Matched: true, Final: true}
 		if stop.ID == path.Route.ID {

@@ -14,6 +14,7 @@ import (
 type Saved struct {
 	Routes       []SavedRoute       `json:"routes,omitempty"`
 	Destinations []SavedDestination `json:"destinations,omitempty"`
+	Sightings    *Sightings         `json:"sightings,omitempty"`
 }
 
 // SavedRoute is a route that took the episode. One with no Receiver dropped it.
@@ -62,6 +63,8 @@ type Hold struct {
 	Cause string `json:"cause"`
 	// Name is the mute's comment, or the time intervals' names.
 	Name string `json:"name,omitempty"`
+	// Source is the namespace and name of the ViolationRoute, if the mute is a snooze.
+	Source string `json:"source,omitempty"`
 	// Outside says that the intervals are the route's active ones, and not its muted ones.
 	Outside bool             `json:"outside,omitempty"`
 	Until   schedule.Instant `json:"until,omitempty"`
@@ -88,7 +91,7 @@ type FallbackReason struct {
 
 // Save returns the entry's record. It shares nothing that will change.
 func (e *Entry) Save() Saved {
-	var s Saved
+	s := Saved{Sightings: e.sightings}
 	for _, stop := range e.stops {
 		s.Routes = append(s.Routes, savedRoute(stop))
 	}
@@ -134,6 +137,10 @@ func (d *delivery) save() SavedDestination {
 // The episodes of one violation must come oldest first.
 func (l *Ledger) Restore(episode *model.Episode, s *Saved) *Entry {
 	e := l.entry(episode)
+	if s.Sightings != nil {
+		e.sightings = new(*s.Sightings)
+		e.sightings.restored = true
+	}
 	for _, saved := range s.Routes {
 		e.stops = append(e.stops, l.detachedRoute(saved))
 	}

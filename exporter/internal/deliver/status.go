@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/prometheus/common/model"
+
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/status"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
@@ -52,7 +54,7 @@ func (d *delivery) status(now schedule.Instant) status.Delivery {
 		s.Why = fmt.Sprintf("%q was given up at %s: %s", cmp.Or(d.givenUp.Reason, "refresh"), clockTime(d.givenUp.At), s.Error)
 	case d.hold != nil && (!d.firing() && !isEnding(d.ackedReason) || c.Ended == 0 && (!d.firing() || d.ackedFacts != c.Facts)):
 		s.State, s.Why = d.explainHold()
-		s.Hold = status.Hold{Cause: d.hold.Cause, Name: d.hold.Name, Until: d.hold.Until.Time()}
+		s.Hold = status.Hold{Cause: d.hold.Cause, Name: d.hold.Name, Source: d.hold.Source, Until: d.hold.Until.Time()}
 	case d.ackedReason == "":
 		s.State, s.Why = status.Muted, "It ended before it was sent."
 	case d.assumed:
@@ -88,10 +90,15 @@ func (d *delivery) explainHold() (state, why string) {
 	switch {
 	case hold.Cause == heldForTime:
 		state, by = status.Waiting, "by the route's minimum age (for)"
+	case hold.Cause == heldForCount && d.route != nil && d.route.MinCountWindow > 0:
+		window := model.Duration(d.route.MinCountWindow)
+		state, by = status.Waiting, fmt.Sprintf("until it is seen %d times within %s (min_count)", d.route.MinCount, window)
 	case hold.Cause == heldForCount && d.route != nil:
 		state, by = status.Waiting, fmt.Sprintf("at %d of %d sightings (min_count)", c.Count, d.route.MinCount)
 	case hold.Cause == heldForCount:
 		by = "for too few sightings (min_count)"
+	case hold.Source != "":
+		by = fmt.Sprintf("by the snooze %q of ViolationRoute %s", hold.Name, hold.Source)
 	case hold.Cause == heldByMute:
 		by = fmt.Sprintf("by the mute %q", hold.Name)
 	case hold.Outside:

@@ -47,6 +47,8 @@ func (p *Pipeline) Feed(kind decode.Kind) *Feed {
 	case decode.Exceptions:
 		// No verdict waits for this watch: checks show most exceptions too.
 		f.store, f.watch = exceptionStore{p, kind}, &cluster.Watch{}
+	case decode.TeamRoutes:
+		f.store, f.watch = teamRouteStore{p}, &cluster.Watch{}
 	case decode.Reports:
 		f.store, f.watch = reportStore{p, kind}, p.cache.WatchReports(kind.Model())
 	case decode.Events:

@@ -30,7 +30,8 @@ var allKinds = sync.OnceValue(func() []decode.Kind {
 	policies, _ := catalog.Kind("kyverno.io", "ClusterPolicy", "clusterpolicies")
 	own, _ := catalog.Kind("kyverno.io", "Policy", "policies")
 	reports, _ := catalog.Kind("wgpolicyk8s.io", "PolicyReport", "policyreports")
-	kinds := append(decode.BuiltIn(), constraints, policies, own, reports)
+	teamRoutes, _ := catalog.Kind("violation-exporter.github.io", "ViolationRoute", "violationroutes")
+	kinds := append(decode.BuiltIn(), constraints, policies, own, reports, teamRoutes)
 	slices.SortStableFunc(kinds, func(a, b decode.Kind) int { return int(a.Role) - int(b.Role) })
 	return kinds
 })

@@ -87,7 +87,7 @@ func (p *Pipeline) running() bool { return p.term != nil && p.term.started }
 
 func (p *Pipeline) next() schedule.Instant {
 	t := p.term
-	next := min(t.tracker.Next(), t.ledger.Next())
+	next := min(t.tracker.Next(), t.ledger.Next(), t.teams.Next())
 	if len(p.failing) == 0 {
 		next = min(next, t.attributor.Next())
 	}
@@ -106,6 +106,7 @@ func (p *Pipeline) Tick() schedule.Instant {
 	if len(p.failing) == 0 {
 		p.term.attributor.Tick(now)
 	}
+	p.term.teams.Tick(now)
 	p.term.tracker.Tick(now)
 	p.term.ledger.Tick(now)
 	p.alarmAt = p.next()
@@ -116,7 +117,7 @@ func (p *Pipeline) Tick() schedule.Instant {
 func (p *Pipeline) Configure(cfg *config.Config) {
 	now := p.lock()
 	defer p.unlock(now)
-	p.configure(cfg)
+	p.configure(cfg, now)
 }
 
 // Reconfigure is Configure for a leader. It calls assign with the receivers'
@@ -124,11 +125,11 @@ func (p *Pipeline) Configure(cfg *config.Config) {
 func (p *Pipeline) Reconfigure(cfg *config.Config, assign func(receiver func(name string) *deliver.Receiver)) {
 	now := p.lock()
 	defer p.unlock(now)
-	p.configure(cfg)
+	p.configure(cfg, now)
 	assign(p.term.ledger.Receiver)
 }
 
-func (p *Pipeline) configure(cfg *config.Config) {
+func (p *Pipeline) configure(cfg *config.Config, now schedule.Instant) {
 	if p.config != nil && !slices.Equal(cfg.Sources.Reports.Producers, p.config.Sources.Reports.Producers) {
 		// The reports must be read again, even if they have not changed.
 		for report := range p.cache.Reports() {
@@ -137,7 +138,7 @@ func (p *Pipeline) configure(cfg *config.Config) {
 	}
 	p.config, p.catalog = cfg, catalog.New(cfg.Sources)
 	if p.term != nil {
-		p.term.configure(cfg, p.catalog)
+		p.term.configure(cfg, p.catalog, now)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/state"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/teams"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/track"
 )
 
@@ -20,6 +21,7 @@ type term struct {
 	attributor *attribute.Attributor
 	tracker    *track.Tracker
 	ledger     *deliver.Ledger
+	teams      *teams.Registry
 	// keeper is nil if the state is in memory only.
 	keeper *state.Keeper
 	// events tells a repeat from a replay.
@@ -36,8 +38,9 @@ type term struct {
 // cannot: going on without the state would announce everything again.
 func (p *Pipeline) Lead(ctx context.Context, store state.Store) error {
 	t := &term{events: map[model.Hash]occurrences{}, fallbacks: map[deliver.Fallback]schedule.Instant{}}
-	t.ledger = deliver.New(p.cache, p.metrics, p.log, ledgerObserver{p, t})
-	t.tracker = track.New(p.cache, p.metrics, trackObserver{t.ledger, p})
+	t.teams = teams.New(teamViolations{p, t})
+	t.ledger = deliver.New(p.cache, p.metrics, p.log, ledgerObserver{p, t}, t.teams.Tree)
+	t.tracker = track.New(p.cache, p.metrics, trackObserver{t.ledger, t.teams, p})
 	t.attributor = attribute.New(p.cache, p.metrics, func(s *model.Sighting, placement model.Placement, now schedule.Instant) {
 		// This comes after any wait for an owner, so that it sees the policies that arrived meanwhile.
 		p.catalog.Engines.Complete(s, p.cache)
@@ -54,7 +57,7 @@ func (p *Pipeline) Lead(ctx context.Context, store state.Store) error {
 
 	now := p.lock()
 	defer p.unlock(now)
-	t.configure(p.config, p.catalog)
+	t.configure(p.config, p.catalog, now)
 	if loaded != nil {
 		t.resumed = loaded.Resumed
 		t.keeper.Restore(loaded, func(record *state.Record) *deliver.Entry {
@@ -65,10 +68,11 @@ func (p *Pipeline) Lead(ctx context.Context, store state.Store) error {
 	return nil
 }
 
-func (t *term) configure(cfg *config.Config, sources *catalog.Catalog) {
+func (t *term) configure(cfg *config.Config, sources *catalog.Catalog, now schedule.Instant) {
 	t.tracker.Engines = sources.Engines
 	t.attributor.Wait = cfg.Lifecycle.OwnerWait
 	t.tracker.Cluster, t.tracker.Lifecycle, t.tracker.Limits = cfg.Cluster, cfg.Lifecycle, cfg.Limits
+	t.teams.Configure(cfg, now)
 	t.ledger.Configure(cfg)
 	t.tracker.AllChanged()
 }
@@ -79,6 +83,7 @@ func (p *Pipeline) Start() {
 	now := p.lock()
 	defer p.unlock(now)
 	t := p.term
+	t.teams.Start(now)
 	t.ledger.Start(now)
 	t.tracker.Start(t.resumed, now)
 	t.started = true
@@ -116,7 +121,13 @@ func (p *Pipeline) StepDown() {
 
 type trackObserver struct {
 	*deliver.Ledger
-	p *Pipeline
+	teams *teams.Registry
+	p     *Pipeline
+}
+
+func (o trackObserver) Changed(e *model.Episode, now schedule.Instant) {
+	o.Ledger.Changed(e, now)
+	o.teams.ViolationChanged(e.Namespace, now)
 }
 
 func (o trackObserver) Refused(limit, namespace string) {

@@ -24,6 +24,7 @@ import (
 	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/track"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
+	"github.com/violation-exporter/violation-exporter/routes"
 )
 
 const noLimit = 1 << 40
@@ -93,8 +94,9 @@ func newRig(tb testing.TB, store Store) *rig {
 	r := &rig{tb: tb}
 	m, cache, log := metrics.New(prometheus.NewRegistry()), cluster.New(), slog.New(slog.NewTextHandler(&r.log, nil))
 	r.Keeper = &Keeper{Store: store, Shards: NewShards(), Lock: &sync.Mutex{}, Metrics: m, Log: log}
-	r.ledger = deliver.New(cache, m, log, r)
-	tracker, cfg := track.New(cache, m, trackObserver{r.ledger}), config.Default()
+	cfg := config.Default()
+	r.ledger = deliver.New(cache, m, log, r, func(string) *routes.Tree { return cfg.Tree })
+	tracker := track.New(cache, m, trackObserver{r.ledger})
 	tracker.Lifecycle, tracker.Limits = cfg.Lifecycle, cfg.Limits
 	r.tracker = tracker
 	r.ledger.Configure(cfg)

@@ -49,6 +49,8 @@ type Hold struct {
 	Cause string `json:"cause"`
 	// Name is the mute's comment, or the names of the time intervals.
 	Name string `json:"name,omitempty"`
+	// Source is the namespace and name of the ViolationRoute, if the mute is a team's snooze.
+	Source string `json:"source,omitempty"`
 	// Until is zero if the hold has no known end.
 	Until time.Time `json:"until,omitzero"`
 }

@@ -145,4 +145,19 @@ func (x *index) ofWorkload(workload model.Key) []*tracked {
 	return nil
 }
 
+// InNamespace returns a namespace's open episodes, in no order.
+func (t *Tracker) InNamespace(namespace string) []*model.Episode {
+	s := t.spaces[namespace]
+	if s == nil {
+		return nil
+	}
+	open := make([]*model.Episode, 0, s.active)
+	for v := range s.byWorkload.Values() {
+		if v.Open() {
+			open = append(open, &v.Episode)
+		}
+	}
+	return open
+}
+
 func (x *index) all() iter.Seq[*tracked] { return x.byName.Values() }

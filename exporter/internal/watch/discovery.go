@@ -96,7 +96,7 @@ func (d *discovery) follow() {
 		}
 		if err := d.ask(); err == nil {
 			d.retire()
-			for _, i := range d.start(decode.Policies, decode.Exceptions, decode.Reports) {
+			for _, i := range d.start(decode.Policies, decode.Exceptions, decode.TeamRoutes, decode.Reports) {
 				d.w.log.Info("resource is now installed", "resource", i.Resource)
 			}
 		}
@@ -157,10 +157,10 @@ func (d *discovery) start(roles ...decode.Role) []*informer {
 	return started
 }
 
-// installed names the resources that are watched, but for those of Kubernetes itself.
+// installed names the resources that are watched, but for those of Kubernetes itself and our own.
 func (d *discovery) installed() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(d.active)), func(name string) bool {
-		return d.active[name].Group == admissionregistrationv1.GroupName
+		return d.active[name].Group == admissionregistrationv1.GroupName || d.active[name].Role == decode.TeamRoutes
 	})
 }
 

@@ -200,7 +200,11 @@ func (i *informer) failed(ctx context.Context, err error) error {
 	}
 	// Without a built-in kind, whatever was concluded could be wrong. An add-on's
 	// kind that keeps failing must not silence the rest.
-	const patience = 3
+	patience := 3
+	if i.Role == decode.TeamRoutes {
+		// Starting without these would reroute and unsnooze, so that waits about a minute.
+		patience = 10
+	}
 	failures := i.w.report(i, err)
 	if apierrors.IsForbidden(err) || !i.essential() && failures >= patience {
 		i.settle()

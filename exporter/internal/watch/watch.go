@@ -69,7 +69,7 @@ func (w *Watcher) Engines(ctx context.Context, synced func(installed []string)) 
 	var running sync.WaitGroup
 	defer running.Wait()
 	d := newDiscovery(ctx, w, &running)
-	if !settled(ctx, []*informer{d.definitions}) || !d.first() || !settled(ctx, d.start(decode.Policies, decode.Exceptions)) {
+	if !settled(ctx, []*informer{d.definitions}) || !d.first() || !settled(ctx, d.start(decode.Policies, decode.Exceptions, decode.TeamRoutes)) {
 		return
 	}
 	rest := append(d.start(decode.Reports), w.startBuiltIn(ctx, decode.Events, &running)...)

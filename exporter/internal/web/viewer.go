@@ -96,19 +96,21 @@ func tenantStep(s status.Step) status.Step {
 
 // tenantDelivery leaves out a receiver's error and a mute's comment, and the sentences that quote them.
 func tenantDelivery(d status.Delivery) status.Delivery {
+	// A snooze is the tenant's own.
+	centralMute := d.Hold.Cause == "mute" && d.Hold.Source == ""
 	switch {
 	case d.GivenUp:
 		d.Why = "It did not arrive, and will not be tried again."
 	case d.State == status.Failed || d.Error != "":
 		d.Why = "The last attempt failed. It will be tried again."
-	case d.Hold.Cause == "mute":
+	case centralMute:
 		d.Why = "A mute in the exporter's config held it back."
 		if !d.Hold.Until.IsZero() {
 			d.Why = fmt.Sprintf("A mute in the exporter's config holds it back until %s.", d.Hold.Until.UTC().Format("2 Jan 2006, 15:04 MST"))
 		}
 	}
 	d.Error = ""
-	if d.Hold.Cause == "mute" {
+	if centralMute {
 		d.Hold.Name = ""
 	}
 	return d
