@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/violation-exporter/violation-exporter/test/internal/kube"
@@ -17,30 +16,17 @@ func TestASteadyClusterCausesNoWrites(t *testing.T) {
 	w, proxy := newWorld(t, shared), shared.Proxy(t)
 	shared.InstallCRDs(t, kube.Constraint("MemoryLimit"))
 	w.admit("stuck", "reported")
-	owner, err := shared.Client.AppsV1().Deployments(w.namespace).Get(t.Context(), "stuck", metav1.GetOptions{})
+	set, failedCreate, err := w.replicaSet("stuck")
 	if err != nil {
 		t.Fatal(err)
-	}
-	set := shared.Apply(t, fmt.Sprintf(`{"apiVersion": "apps/v1", "kind": "ReplicaSet", "spec": %s, "metadata": {"name": "stuck-7f88844d4", "namespace": %q,
-		"ownerReferences": [{"apiVersion": "apps/v1", "kind": "Deployment", "name": "stuck", "uid": %q, "controller": true}]}}`, podsSpec, w.namespace, owner.UID))[0]
-	failedCreate := &corev1.Event{
-		ObjectMeta:     metav1.ObjectMeta{Name: "stuck-7f88844d4.1", Namespace: w.namespace},
-		InvolvedObject: corev1.ObjectReference{APIVersion: "apps/v1", Kind: "ReplicaSet", Namespace: w.namespace, Name: set.GetName(), UID: set.GetUID()},
-		Type:           corev1.EventTypeWarning, Reason: "FailedCreate", Source: corev1.EventSource{Component: "replicaset-controller"},
-		Message:        `Error creating: admission webhook "validation.gatekeeper.sh" denied the request: [trusted-registry] pull from registry.example.com`,
-		FirstTimestamp: metav1.Now(),
 	}
 
 	// A round is one retry of the ReplicaSet, with a new Pod name, and one audit by each engine.
 	const sightingsPerRound = 4
 	round := func() {
 		now := metav1.Now()
-		pod := fmt.Sprintf("%s-bc%s", set.GetName(), strings.NewReplacer("0", "b", "1", "c", "3", "d").Replace(fmt.Sprintf("%03d", failedCreate.Count)))
-		refusal := w.refusal(pod)
-		refusal.InvolvedObject.Kind, refusal.FirstTimestamp, refusal.LastTimestamp = "Pod", now, now
-		refusal.Annotations["resource_kind"], refusal.Annotations["resource_group"] = "Pod", ""
-		refusal.Annotations["request_username"] = "system:serviceaccount:kube-system:replicaset-controller"
-		if _, err := w.post(refusal); err != nil {
+		pod := fmt.Sprintf("%s-bc%s", set.Name, strings.NewReplacer("0", "b", "1", "c", "3", "d").Replace(fmt.Sprintf("%03d", failedCreate.Count)))
+		if _, err := w.post(w.podRefusal(pod)); err != nil {
 			t.Fatal(err)
 		}
 		failedCreate.Count, failedCreate.LastTimestamp = failedCreate.Count+1, now

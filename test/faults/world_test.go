@@ -43,6 +43,8 @@ type world struct {
 	settings string
 	// state is the flags that say where the state is kept.
 	state []string
+	// program is the build that is launched; empty for this checkout's.
+	program string
 	// deployed has the workloads that are Deployments.
 	deployed  sync.Map
 	launched  int
@@ -97,7 +99,7 @@ func (w *world) config() string {
 func (w *world) launch(kubeconfig string, args ...string) *daemon.Daemon {
 	w.Helper()
 	w.launched++
-	return daemon.Start(w, daemon.Options{Kubeconfig: kubeconfig, Config: w.config(), Args: append(args, w.state...)})
+	return daemon.Start(w, daemon.Options{Kubeconfig: kubeconfig, Config: w.config(), Program: w.program, Args: append(args, w.state...)})
 }
 
 // start returns a daemon that is delivering or standing by.

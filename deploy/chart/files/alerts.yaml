@@ -26,8 +26,16 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: A receiver has been failing for 15 minutes.
+          summary: A receiver has been failing or rejecting for 15 minutes.
           description: Notifications for {{ $labels.receiver }} are kept and retried. The leader's log and page give the error.
+
+      - alert: ViolationExporterReplicaFailing
+        expr: min by (cluster, namespace, job, receiver, replica) (violation_exporter_receiver_replica_up) == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: One Alertmanager of a receiver has been failing for 15 minutes.
+          description: The alerts of {{ $labels.receiver }} do not reach {{ $labels.replica }}. The leader's page gives the error.
 
       - alert: ViolationExporterBacklogOld
         expr: max by (cluster, namespace, job, receiver) (violation_exporter_backlog_age_seconds) > 3600
@@ -47,6 +55,17 @@ groups:
         annotations:
           summary: A receiver refused a notification for its content.
           description: The leader's log says what {{ $labels.receiver }} refused, and why.
+
+      - alert: ViolationExporterNotificationsLost
+        expr: |
+          sum by (cluster, namespace, job, receiver, cause) (
+            (violation_exporter_given_up_total unless violation_exporter_given_up_total offset 30m)
+            or increase(violation_exporter_given_up_total[30m])
+          ) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A notification was given up.
+          description: It will never reach {{ $labels.receiver }}. The cause is {{ $labels.cause }}.
 
       - alert: ViolationExporterWatchFailing
         expr: min by (cluster, namespace, job, resource) (violation_exporter_watch_up) == 0

@@ -62,7 +62,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, receiver: kafka}
             exp_annotations:
-              summary: A receiver has been failing for 15 minutes.
+              summary: A receiver has been failing or rejecting for 15 minutes.
               description: Notifications for kafka are kept and retried. The leader's log and page give the error.
       - {eval_time: 64m, alertname: ViolationExporterBacklogOld}
       - eval_time: 70m
@@ -87,6 +87,30 @@ tests:
               description: The leader's log says what hook refused, and why.
       - {eval_time: 50m, alertname: ViolationExporterMessagesRejected}
       - {eval_time: 65m, alertname: ViolationExporterMessagesRejected, exp_alerts: *rejected}
+
+  - name: one Alertmanager is down, and an ending is given up
+    interval: 1m
+    input_series:
+      - {series: 'violation_exporter_receiver_replica_up{receiver="pager",replica="http://am-0"}', values: 1x60}
+      - {series: 'violation_exporter_receiver_replica_up{receiver="pager",replica="http://am-1"}', values: 0x60}
+      - {series: 'violation_exporter_given_up_total{receiver="hook",cause="rejected"}', values: _x10 1x50}
+    alert_rule_test:
+      - {eval_time: 14m, alertname: ViolationExporterReplicaFailing}
+      - eval_time: 16m
+        alertname: ViolationExporterReplicaFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, receiver: pager, replica: 'http://am-1'}
+            exp_annotations:
+              summary: One Alertmanager of a receiver has been failing for 15 minutes.
+              description: The alerts of pager do not reach http://am-1. The leader's page gives the error.
+      - eval_time: 11m
+        alertname: ViolationExporterNotificationsLost
+        exp_alerts:
+          - exp_labels: {severity: warning, receiver: hook, cause: rejected}
+            exp_annotations:
+              summary: A notification was given up.
+              description: It will never reach hook. The cause is rejected.
+      - {eval_time: 50m, alertname: ViolationExporterNotificationsLost}
 
   - name: one watch is forbidden and another hangs
     interval: 1m

@@ -27,6 +27,8 @@ type Options struct {
 	Args []string
 	// Env holds NAME=VALUE pairs.
 	Env []string
+	// Program, if set, is the path of another build to run, such as an earlier release.
+	Program string
 	// Stdout, if set, takes the output in place of Daemon.Stdout and Daemon.Records.
 	Stdout io.Writer
 }
@@ -53,6 +55,9 @@ func Start(tb proc.T, options Options) *Daemon {
 	cmd := Command(tb, append(args, options.Args...)...)
 	cmd.Env = append(cmd.Env, options.Env...)
 	cmd.Stdout = options.Stdout
+	if options.Program != "" {
+		cmd.Path = options.Program
+	}
 	d.Process = proc.Spawn(tb, cmd)
 	return d
 }
