@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/violation-exporter/violation-exporter/config"
+	"github.com/violation-exporter/violation-exporter/config/v1alpha1"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/metrics"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/pipeline"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/rehearse"
@@ -64,14 +65,20 @@ func Replay(ctx context.Context, o ReplayOptions) error {
 // Subjects returns what matchers see of each violation that is open at the end
 // of saved objects, in no order. The file name "-" stands for stdin.
 func Subjects(cfg *config.Config, stdin io.Reader, log *slog.Logger, files []string) ([]routes.Subject, error) {
+	subjects, _, err := SubjectsAndViolationRoutes(cfg, stdin, log, files)
+	return subjects, err
+}
+
+// SubjectsAndViolationRoutes is Subjects, and also returns the ViolationRoutes that exist at the end.
+func SubjectsAndViolationRoutes(cfg *config.Config, stdin io.Reader, log *slog.Logger, files []string) ([]routes.Subject, []*v1alpha1.ViolationRoute, error) {
 	cfg = rehearse.Config(cfg, slog.New(slog.DiscardHandler))
 	p, err := play(cfg, metrics.New(prometheus.NewRegistry()), stdin, log, files, func(_, _ string, batch []sinks.Message) []sinks.Result {
 		return sinks.All(len(batch), nil)
 	})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return p.Subjects(), nil
+	return p.Subjects(), p.ViolationRoutes(), nil
 }
 
 func play(cfg *config.Config, m *metrics.Metrics, stdin io.Reader, log *slog.Logger, files []string, tell saved.Tell) (*pipeline.Pipeline, error) {

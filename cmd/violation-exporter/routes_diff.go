@@ -27,13 +27,15 @@ The files are those that replay reads; - is standard input.`,
 		Args:    cobra.MinimumNArgs(3),
 	}
 	strict := cmd.Flags().Bool("strict", false, "fail if a violation that reached somebody would reach nobody")
-	at, format := addAtFlag(cmd, "mutes"), addReportFlag(cmd)
+	at, format := addAtFlag(cmd, "mutes and snoozes"), addReportFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		var before, after routetool.Side
-		if before.Config, err = config.Load(args[0]); err != nil {
+		before.Config, err = config.Load(args[0])
+		if err != nil {
 			return err
 		}
-		if after.Config, err = loadRoutes(cmd, args[1]); err != nil {
+		after.Config, err = loadRoutes(cmd, args[1])
+		if err != nil {
 			return err
 		}
 		if err := findSubjects(cmd, &before, &after, args[2:]); err != nil {
@@ -55,14 +57,15 @@ The files are those that replay reads; - is standard input.`,
 func findSubjects(cmd *cobra.Command, before, after *routetool.Side, files []string) (err error) {
 	log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 	if reflect.DeepEqual(before.Config.Sources, after.Config.Sources) {
-		after.Subjects, err = exporter.Subjects(after.Config, cmd.InOrStdin(), log, files)
-		before.Subjects = after.Subjects
+		after.Subjects, after.ViolationRoutes, err = exporter.SubjectsAndViolationRoutes(after.Config, cmd.InOrStdin(), log, files)
+		before.Subjects, before.ViolationRoutes = after.Subjects, after.ViolationRoutes
 		return err
 	}
 	var stdin bytes.Buffer
-	if after.Subjects, err = exporter.Subjects(after.Config, io.TeeReader(cmd.InOrStdin(), &stdin), log, files); err != nil {
+	after.Subjects, after.ViolationRoutes, err = exporter.SubjectsAndViolationRoutes(after.Config, io.TeeReader(cmd.InOrStdin(), &stdin), log, files)
+	if err != nil {
 		return err
 	}
-	before.Subjects, err = exporter.Subjects(before.Config, &stdin, slog.New(slog.DiscardHandler), files)
+	before.Subjects, before.ViolationRoutes, err = exporter.SubjectsAndViolationRoutes(before.Config, &stdin, slog.New(slog.DiscardHandler), files)
 	return err
 }

@@ -46,6 +46,29 @@ func TestCheckViolationRoutes(t *testing.T) {
 	}
 }
 
+func TestReplayAndDiffUseTheViolationRoutesInTheirInput(t *testing.T) {
+	const refusal = `apiVersion: v1
+kind: Event
+metadata: {name: api.1, namespace: shop}
+type: Warning
+reason: FailedCreate
+lastTimestamp: '2040-01-01T00:00:00Z'
+involvedObject: {apiVersion: apps/v1, kind: StatefulSet, namespace: shop, name: api}
+message: 'create Pod api-0 in StatefulSet api failed error: pods "api-0" is forbidden: violates PodSecurity "baseline:latest": host namespaces (hostPID=true)'
+`
+	inFolder(t, map[string]string{
+		"c.yaml": selfServiceConfig, "narrow.yaml": strings.Replace(selfServiceConfig, "-.+", "-ci", 1), "event.yaml": refusal,
+		"shop.yaml": strings.Replace(shopRoute, ", minCount: 3, minCountWindow: 10m", "", 1),
+	})
+	if got := runOffline(newReplayCommand(), "--config c.yaml event.yaml shop.yaml"); !strings.Contains(got.Stdout, "#shop-api") {
+		t.Errorf("replay: %+v", got)
+	}
+	got := runOffline(newRoutesCommand(), "diff c.yaml narrow.yaml event.yaml shop.yaml")
+	if !strings.Contains(got.Stdout, "-      chat (#shop-api)\n") || !strings.Contains(got.Stdout, "ViolationRoute shop/alerts is not ready") {
+		t.Errorf("diff: %+v", got)
+	}
+}
+
 func TestRouteToolsKnowViolationRoutes(t *testing.T) {
 	inFolder(t, map[string]string{
 		"c.yaml": selfServiceConfig, "shop.yaml": shopRoute + shopSnooze, "routes.yaml": shopRoute,

@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/violation-exporter/violation-exporter/config/v1alpha1"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/status"
 	"github.com/violation-exporter/violation-exporter/sinks"
 )
 
@@ -86,6 +87,24 @@ func TestDeletingANamespaceDoesNotAnnounceWhatItSnoozed(t *testing.T) {
 	w.pass(2 * time.Second)
 	w.delete(w.namespace("shop"))
 	w.expect(time.Hour)
+}
+
+func TestThePageShowsTeamsRoutesAndFaults(t *testing.T) {
+	w := newWorld(t, teamsMayRoute)
+	w.put(w.violationRoute("shop", "routes: [{matchers: [stuck=true], receiver: chat}, {receiver: chat, target: '#shop'}]"))
+	w.put(w.violationRoute("bank", "routes: [{receiver: nowhere}]"), w.refusal("Pod", "vault"))
+	w.pass(settled)
+	own := status.TeamRoute{Source: "shop/own", Target: "#shop"}
+	if root := w.Routes(); !root.TeamRoutes || root.Below != 1 || len(root.Children) != 1 || root.Children[0].TeamRoute != own || root.Children[0].Open != 1 {
+		t.Errorf("the tree is %+v", root)
+	}
+	detail, _ := w.Violation(w.last().Fingerprint)
+	if path := detail.Path; !path.Protected || len(path.Children) != 2 || path.Children[0].Matched || path.Children[1].TeamRoute != own {
+		t.Errorf("the path is %+v", path)
+	}
+	if faults := w.Overview().TeamFaults; len(faults) != 1 || !strings.HasPrefix(faults[0], "ViolationRoute bank/own is not ready") {
+		t.Errorf("the faults are %q", faults)
+	}
 }
 
 func TestEachTargetHasItsOwnHold(t *testing.T) {

@@ -32,6 +32,7 @@ func (p *Pipeline) Overview() status.Overview {
 	o := status.Overview{Cluster: p.config.Cluster, Now: now.Time(), Receivers: []status.Receiver{}, Sources: []status.Source{}, History: []status.Point{}}
 	if p.running() {
 		o.Receivers, o.History = p.term.ledger.Receivers(now), p.term.history.until(now)
+		o.TeamFaults = p.teamFaults()
 	}
 	return o
 }
@@ -105,6 +106,7 @@ func step(s routes.Step) status.Step {
 	shown := status.Step{
 		Route: s.Route.ID, Name: s.Route.Name, Matchers: s.Route.Matchers(), Matched: s.Matched,
 		RefusedBy: s.RefusedBy, Value: s.Value, Final: s.Final, Receiver: s.Route.Receiver, Drop: s.Route.Drop,
+		TeamRoute: teamRoute(s.Route), Protected: s.Protected,
 	}
 	for _, child := range s.Children {
 		shown.Children = append(shown.Children, step(child))
@@ -117,12 +119,16 @@ func (p *Pipeline) Routes() status.Route {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	counts := routeCounts{open: map[string]int{}, below: map[string]int{}}
+	used := teamRoutesInUse{}
 	for e := range p.current() {
 		if e.Episode.Open() {
 			counts.add(e.Stops())
+			used.add(e.Stops())
 		}
 	}
-	return counts.tree(p.config.Tree.Root())
+	root := counts.tree(p.config.Tree.Root())
+	used.graft(&root, p.config.Tree.Root(), counts)
+	return root
 }
 
 // Subjects returns what matchers see of each open violation, in no order.

@@ -64,6 +64,14 @@ type Evidence struct {
 	LastSeen time.Time `json:"last_seen"`
 }
 
+// TeamRoute is what only a route of a ViolationRoute has.
+type TeamRoute struct {
+	// Source is the object's namespace and name.
+	Source string `json:"source,omitempty"`
+	// Target is the channel or topic that the route picks, if it does.
+	Target string `json:"target,omitempty"`
+}
+
 // Step is one route that was tried for a violation.
 type Step struct {
 	// Route is the route's ID, such as route.routes[2].
@@ -78,7 +86,10 @@ type Step struct {
 	Final    bool   `json:"final"`
 	Receiver string `json:"receiver,omitempty"`
 	Drop     bool   `json:"drop,omitempty"`
-	Children []Step `json:"children,omitempty"`
+	TeamRoute
+	// Protected says that it stopped here although a team's route took it too.
+	Protected bool   `json:"protected,omitempty"`
+	Children  []Step `json:"children,omitempty"`
 }
 
 // Route is a node of the route tree.
@@ -91,9 +102,12 @@ type Route struct {
 	Continue bool     `json:"continue,omitempty"`
 	// Open is the number of open violations that stop at this route, and
 	// Below that of those that stop at any route under it.
-	Open     int     `json:"open"`
-	Below    int     `json:"below,omitempty"`
-	Children []Route `json:"children,omitempty"`
+	Open  int `json:"open"`
+	Below int `json:"below,omitempty"`
+	TeamRoute
+	// TeamRoutes says that teams' routes apply here. Those that take an open violation follow its own children.
+	TeamRoutes bool    `json:"team_routes,omitempty"`
+	Children   []Route `json:"children,omitempty"`
 }
 
 // Overview is the state of this replica.
@@ -114,6 +128,8 @@ type Overview struct {
 	Receivers   []Receiver `json:"receivers"`
 	Sources     []Source   `json:"sources"`
 	Notices     []Notice   `json:"notices,omitempty"`
+	// TeamFaults has a sentence for each of the first hundred ViolationRoutes that are not ready.
+	TeamFaults []string `json:"team_faults,omitempty"`
 	// History has at most a few hundred points, oldest first.
 	History []Point `json:"history"`
 }

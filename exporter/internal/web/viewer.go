@@ -80,14 +80,17 @@ func tenantDetail(d status.Detail) status.Detail {
 	return d
 }
 
-// tenantStep keeps the routes that matched, without their matchers.
+// tenantStep keeps the tenant's own routes whole, and of the others, those that matched, without their matchers.
 func tenantStep(s status.Step) status.Step {
-	shown := status.Step{Route: s.Route, Name: s.Name, Matched: s.Matched, Final: s.Final}
+	if s.Source != "" {
+		return s
+	}
+	shown := status.Step{Route: s.Route, Name: s.Name, Matched: s.Matched, Final: s.Final, Protected: s.Protected}
 	if s.Final {
 		shown.Receiver, shown.Drop = s.Receiver, s.Drop
 	}
 	for _, child := range s.Children {
-		if child.Matched {
+		if child.Matched || child.Source != "" {
 			shown.Children = append(shown.Children, tenantStep(child))
 		}
 	}

@@ -27,6 +27,7 @@ export const healthView = {
         card('Receivers', receivers(overview)),
         overview.receivers.some((r) => r.waiting) && card('What waits', waiting(overview)),
         overview.notices && card('What the exporter cannot see', gaps(overview.notices)),
+        overview.team_faults && card('ViolationRoutes that are not ready', teamFaults(overview.team_faults)),
         card('Sources', sources(overview))),
     ],
   }),
@@ -78,6 +79,8 @@ function waiting({ receivers: list, now }) {
     list.filter((r) => unlisted(r) > 0).map((r) => h('p.body', none(`${r.name} has ${number(unlisted(r))} more, which are newer.`))),
   ];
 }
+
+const teamFaults = (faults) => h('div.body', faults.map((fault) => h('p', fault)));
 
 const gaps = (notices) => grid('gaps', [['Gap'], ['Cure']], notices.map(({ text, cure }) => [text, cure]));
 

@@ -45,7 +45,13 @@ export const labelTag = (field, value, href) =>
 
 export const matchers = (list) => list.map((matcher) => [h('code.matcher', matcher), ' ']);
 
-export const destination = ({ drop, receiver }) => (drop ? badge('dropped') : h('strong', receiver));
+export const destination = (route) => [
+  route.drop ? badge('dropped') : h('strong', route.receiver),
+  route.target && ` ${route.target}`,
+  route.source && [' ', none(`by ViolationRoute ${route.source}`)],
+  route.team_routes && [' ', badge('team routes')],
+  route.protected && [' ', badge('protected')],
+];
 
 export const card = (title, ...content) => h('section.card', h('h2', title), content);
 

@@ -61,7 +61,7 @@ function filterOf(params) {
   const onlyUsed = params.get('used') === 'true';
   if (words.length === 0 && !onlyUsed) return null;
   return (node) => {
-    const text = [node.id, node.name, node.drop ? 'dropped' : node.receiver, ...node.matchers].join(' ').toLowerCase();
+    const text = [node.id, node.name, node.drop ? 'dropped' : node.receiver, node.target, ...node.matchers].join(' ').toLowerCase();
     return (!onlyUsed || node.open > 0) && words.every((word) => text.includes(word));
   };
 }
