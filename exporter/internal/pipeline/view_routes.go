@@ -15,32 +15,32 @@ type routings map[string][]sharedRouting
 
 type sharedRouting struct {
 	stops []*routes.Route
-	open  bool
 	*status.Routing
 }
 
 // routing returns an entry's labels and routes. Route labels depend only on the
 // route and the namespace, so most rows find theirs made already.
 func (p *Pipeline) routing(e *deliver.Entry, shared routings) *status.Routing {
-	c, stops := e.Episode, e.Stops()
-	if len(stops) == 0 {
-		// An ended violation keeps no routes. It gets the labels that it would have now.
-		stops = p.config.Tree.Match(p.term.ledger.Subject(c))
+	namespace, stops := e.Episode.Namespace, e.Stops()
+	var labels map[string]string
+	if !e.Routed() {
+		labels = e.DeliveredLabels()
 	}
-	for _, known := range shared[c.Namespace] {
-		if known.open == c.Open() && slices.Equal(known.stops, stops) {
+	for _, known := range shared[namespace] {
+		if slices.Equal(known.stops, stops) && (e.Routed() || maps.Equal(known.RouteLabels, labels)) {
 			return known.Routing
 		}
 	}
-	subject := p.term.ledger.Subject(c)
-	// The cache replaces a Namespace's labels and never changes them, so they need no copy.
-	routing := &status.Routing{NamespaceLabels: subject.NamespaceLabels, RouteLabels: routeLabels(stops, subject)}
-	if c.Open() {
-		for _, stop := range stops {
-			routing.Routes = append(routing.Routes, stop.ID)
-		}
+	subject := p.term.ledger.Subject(e.Episode)
+	if e.Routed() {
+		labels = routeLabels(stops, subject)
 	}
-	shared[c.Namespace] = append(shared[c.Namespace], sharedRouting{stops, c.Open(), routing})
+	// The cache replaces a Namespace's labels and never changes them, so they need no copy.
+	routing := &status.Routing{NamespaceLabels: subject.NamespaceLabels, RouteLabels: labels}
+	for _, stop := range stops {
+		routing.Routes = append(routing.Routes, stop.ID)
+	}
+	shared[namespace] = append(shared[namespace], sharedRouting{stops, routing})
 	return routing
 }
 

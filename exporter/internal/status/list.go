@@ -11,7 +11,7 @@ type Routing struct {
 	NamespaceLabels map[string]string `json:"namespace_labels,omitempty"`
 	// RouteLabels are those that its routes add. Where two differ, the first route's value counts.
 	RouteLabels map[string]string `json:"route_labels,omitempty"`
-	// Routes has the IDs of the routes that took it, while it is open.
+	// Routes has the IDs of the routes that took it.
 	Routes []string `json:"routes,omitempty"`
 }
 

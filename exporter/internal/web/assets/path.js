@@ -14,23 +14,27 @@ const unfolded = new Set();
 // routePath takes restricted for a reader who may not see the route tree, and is sent only the routes that matched.
 export function routePath(v, restricted) {
   if (!v.path.route) return h('p.body', none('It has not been routed.'));
-  const note = v.status !== 'firing' && 'It has ended. This is the path that it would take now, with today’s config and labels.';
-  return h('div.body', note && h('p', none(note)), h('ol.path', step(v.path, restricted)));
+  const ending = v.status !== 'firing' || v.ending;
+  // Of an ending's routes, only the names may have been kept.
+  const reader = { linked: !restricted, hasMatchers: !restricted && !ending };
+  return h('div.body',
+    ending && !v.routes && h('p', none('Its routes are not on record. This is the path that it would take now.')),
+    h('ol.path', step(v.path, reader)));
 }
 
-function step(s, restricted) {
+function step(s, reader) {
   const name = s.name || s.route;
   return h('li', { key: s.route, class: s.matched ? 'matched' : 'refused' },
     h('div.step',
       h('span.mark', { role: 'img', 'aria-label': s.matched ? 'Matched' : 'Did not match' }, s.matched ? '✓' : '✕'),
       h('div',
-        restricted ? h('strong', name) : h('a', { href: link('routes', { route: s.route }), title: s.route }, name), ' ',
-        s.matched ? taken(s, restricted) : [matchers([s.refused_by]), none(s.value ? `but it is “${s.value}”` : 'but it is empty')])),
-    s.children?.length > 0 && h('ol', runs(s.children).map((run) => fold(run, restricted))));
+        reader.linked ? h('a', { href: link('routes', { route: s.route }), title: s.route }, name) : h('strong', name), ' ',
+        s.matched ? taken(s, reader) : [matchers([s.refused_by]), none(s.value ? `but it is “${s.value}”` : 'but it is empty')])),
+    s.children?.length > 0 && h('ol', runs(s.children).map((run) => fold(run, reader))));
 }
 
-const taken = (s, restricted) => [
-  s.matchers.length > 0 ? matchers(s.matchers) : !restricted && none('matches everything '),
+const taken = (s, reader) => [
+  s.matchers.length > 0 ? matchers(s.matchers) : reader.hasMatchers && none('matches everything '),
   s.final && h('span.outcome', '→ ', destination(s)),
 ];
 
@@ -44,8 +48,8 @@ function runs(steps) {
   return groups;
 }
 
-function fold(run, restricted) {
-  const steps = () => run.map((s) => step(s, restricted));
+function fold(run, reader) {
+  const steps = () => run.map((s) => step(s, reader));
   if (run[0].matched || run.length <= longestRun) return steps();
   const id = run[0].route;
   const content = () => unfolded.has(id) && steps();

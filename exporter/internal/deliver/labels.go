@@ -1,0 +1,29 @@
+package deliver
+
+import (
+	"maps"
+	"slices"
+)
+
+// Routed reports whether the entry's Stops are routes of the present tree. Those
+// of one that has ended keep only their ID, name and receiver.
+func (e *Entry) Routed() bool { return e.routed }
+
+// DeliveredLabels returns the route labels that the entry's destinations were to
+// get. Where two differ, the first one's value counts. The caller must not change the map.
+func (e *Entry) DeliveredLabels() map[string]string {
+	var merged map[string]string
+	for _, d := range slices.Backward(e.deliveries) {
+		labels := d.labels
+		if labels == nil {
+			labels = d.ackedLabels
+		}
+		if len(merged) == 0 {
+			merged = labels
+		} else if len(labels) > 0 && !maps.Equal(merged, labels) {
+			merged = maps.Clone(merged)
+			maps.Copy(merged, labels)
+		}
+	}
+	return merged
+}
