@@ -47,9 +47,19 @@ type Traits struct {
 	// again, for a service that forgets. Such a sink is also sent a refresh as
 	// soon as a violation's extra labels change.
 	Refresh time.Duration
+	// Summary, if set, makes the sink hear nothing between its times. At each of
+	// them a target gets one batch, whatever MaxBatch is, with a message for every
+	// episode that is open or has ended since the last.
+	Summary Schedule
 	// MutedByDefault says that people read what the sink sends, so a mute that
 	// names no receivers covers it. A feed for programs is left whole.
 	MutedByDefault bool
+}
+
+// Schedule is a series of times.
+type Schedule interface {
+	// Next returns the first time after t.
+	Next(t time.Time) time.Time
 }
 
 // Lookup takes a value from an annotation, or else a label, of the source
@@ -76,6 +86,8 @@ type Message struct {
 	Heard *Heard
 	// Receipt is the latest that the sink returned for this episode.
 	Receipt string
+	// Since is when the period of a summary began. It is zero outside one.
+	Since time.Time
 	// Peers are the other violations with the same Receipt, as the destination
 	// last heard of them. Those that ended hours ago may be missing.
 	Peers []violation.Notification

@@ -33,6 +33,7 @@ type Config struct {
 	PostInterval    *time.Duration       `mapstructure:"post_interval" doc:"The least time between two posts to a channel; 1s by default."`
 	MessagesPerHour *int                 `mapstructure:"messages_per_hour" doc:"Messages in a channel per hour, past which all but stuck workloads fold into digests; 30 by default, and 0 folds from the first."`
 	DigestInterval  *time.Duration       `mapstructure:"digest_interval" doc:"A channel gets at most two digests in this time; 5m by default."`
+	Summary         *summaryConfig       `mapstructure:"summary" doc:"Posts a summary on a schedule, in place of a message for each violation."`
 	Title           string               `mapstructure:"title" doc:"A Go template for the headline of each violation."`
 	Text            string               `mapstructure:"text" doc:"A Go template for the body of each violation."`
 	APIURL          string               `mapstructure:"api_url" doc:"The base URL of the Web API; https://slack.com/api/ by default."`
@@ -58,6 +59,9 @@ func (c *Config) Validate() []sinks.Problem {
 	check.NotNegative(&p, "post_interval", valueOr(c.PostInterval, 0))
 	check.NotNegative(&p, "messages_per_hour", valueOr(c.MessagesPerHour, 0))
 	check.NotNegative(&p, "digest_interval", valueOr(c.DigestInterval, 0))
+	if c.Summary != nil {
+		p.Nest("summary", c.Summary.validate())
+	}
 	if _, err := parseTemplate("title", c.Title); err != nil {
 		p.Add("title", "%v", err)
 	}
@@ -124,6 +128,10 @@ func (c *Config) Traits() sinks.Traits {
 		lookup.Key = cmp.Or(lookup.Key, defaultChannelKey)
 		traits.TargetFrom = &lookup
 	}
+	if c.Summary != nil {
+		// Validate reports a schedule that cannot be read.
+		traits.Summary, _ = c.Summary.schedule()
+	}
 	return traits
 }
 
@@ -135,10 +143,11 @@ func (c *Config) Open(env sinks.Env) (sinks.Sink, error) {
 		return nil, err
 	}
 	s := &sink{
-		env:     env,
-		deleted: map[string]bool{},
-		client:  &client{http: httpclient.New(httpclient.Config{Transport: c.Transport}, env), now: env.Now},
-		cards:   cards{title: title, body: body, log: env.Log},
+		env:        env,
+		summarizes: c.Summary != nil,
+		deleted:    map[string]bool{},
+		client:     &client{http: httpclient.New(httpclient.Config{Transport: c.Transport}, env), now: env.Now},
+		cards:      cards{title: title, body: body, log: env.Log},
 		pacer: newPacer(pace{
 			posts:         window{limit: 1, span: valueOr(c.PostInterval, time.Second)},
 			budget:        window{limit: valueOr(c.MessagesPerHour, 30), span: time.Hour},

@@ -29,6 +29,8 @@ type sink struct {
 	webhook *webhook
 	cards   cards
 	pacer   pacer
+	// summarizes says that each batch is a scheduled summary.
+	summarizes bool
 	// deleted holds the receipts of messages that are known to be gone.
 	deleted map[string]bool
 }
@@ -43,6 +45,9 @@ func (s *sink) Send(ctx context.Context, target string, batch []sinks.Message) [
 		}
 	}
 	t := turn{sink: s, target: target, pace: s.pacer.channel(target, s.env.Now())}
+	if s.summarizes && len(items) > 0 {
+		return sinks.All(len(batch), t.summarize(ctx, items))
+	}
 	for len(items) > 0 {
 		var orphans []item
 		for _, next := range plan(items, s.bot != nil, t.pace.budget.left(s.env.Now())) {

@@ -108,7 +108,7 @@ func (r *rig) sendTo(target string, all ...notification) []sinks.Result {
 	}
 	batch := make([]sinks.Message, len(all))
 	for i, n := range all {
-		batch[i] = sinks.Message{Notification: n, Receipt: r.receipt[n.Fingerprint]}
+		batch[i] = sinks.Message{Notification: n, Receipt: r.receipt[n.Fingerprint], Since: start}
 		if heard, ok := r.heard[n.Fingerprint]; ok {
 			batch[i].Heard = &sinks.Heard{Facts: heard.Facts}
 		}
