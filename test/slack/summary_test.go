@@ -74,7 +74,7 @@ Of those open: 1 stuck, 2 not blocked.
 *New*
 :warning: *Not blocked:* 'Deployment/search' in 'shop' breaks policy 'memory-limit' · 3 hours
 *Closed*
-:white_check_mark: *Fixed:* 'Deployment/cart' in 'shop' no longer breaks policy 'memory-limit'`, "'", "`"), got.Text+"\n"+got.Shown); diff != "" {
+:white_check_mark: *Fixed:* 'Deployment/cart' in 'shop' no longer breaks policy 'memory-limit'`, "'", "`"), got.Text+"\n"+strings.TrimSpace(got.Shown)); diff != "" {
 			t.Error(diff)
 		}
 	})

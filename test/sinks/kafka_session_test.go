@@ -1,13 +1,17 @@
 package sinks_test
 
 import (
+	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -158,5 +162,31 @@ func TestKafkaAsEventHubsAnswers(t *testing.T) {
 	r.deliver(t, firing("throttled"))
 	if got := len(fake.Records(t, "violations")); got != 2 {
 		t.Errorf("%d records, want 2", got)
+	}
+}
+
+// An orderly close would leave the kernel sending a write that the sink has given up.
+func TestKafkaResetsAConnectionThatTimedOut(t *testing.T) {
+	t.Parallel()
+	listener := proc.Listen(t, proc.FreeAddress(t))
+	defer listener.Close()
+	ctx, giveUp := context.WithCancel(t.Context())
+	ended := make(chan error, 1)
+	go func() {
+		conn, err := listener.Accept()
+		if err == nil {
+			defer conn.Close()
+			_, err = conn.Read(make([]byte, 1))
+		}
+		giveUp()
+		if err == nil {
+			_, err = io.Copy(io.Discard, conn)
+		}
+		ended <- err
+	}()
+	r := open(t, "kafka: {brokers: [%q], topic: violations}", listener.Addr())
+	wantClass(t, r.Send(ctx, "violations", many(1))[0].Err, sinks.Retry)
+	if err := <-ended; !errors.Is(err, syscall.ECONNRESET) {
+		t.Errorf("the broker's read ended with %v, want a reset", err)
 	}
 }
