@@ -15,7 +15,7 @@ func newRootCommand() *cobra.Command {
 		Short: "Tell each team which of its workloads breaks which policy",
 		Long: `Watch the violations of Gatekeeper, Kyverno, Pod Security and admission policies,
 fold them into one per workload and policy, and route them by namespace to
-Alertmanager, Slack, Kafka, a webhook or stdout.
+Alertmanager, Slack, Teams, Kafka, OTLP, Events, a webhook or stdout.
 
 Each flag can be set in the environment: --state-namespace as
 ` + envPrefix + `STATE_NAMESPACE.`,

@@ -42,7 +42,8 @@ func TestFiringAlertsNeverPushOutAnEnding(t *testing.T) {
 	for _, json := range []string{"a2", "b2", "c2", "d2"} {
 		dropped += b.add(state(json, 2, false))
 	}
-	if wantBacklog(t, b, start, "e1", "c2", "d2"); dropped != 2 {
+	wantBacklog(t, b, start, "e1", "c2", "d2")
+	if dropped != 2 {
 		t.Errorf("dropped = %d, want 2", dropped)
 	}
 }

@@ -29,10 +29,11 @@ const (
 	maxLink = 300
 )
 
-// newEvent returns the Event of m, without its object. An episode has one
+// newEvent returns the Event of m. An episode has one
 // Warning, whose name is the same after a retry or a restart, and one Normal.
-func newEvent(m *sinks.Message, now time.Time) *corev1.Event {
+func newEvent(m *sinks.Message, workload corev1.ObjectReference, now time.Time) *corev1.Event {
 	event := &corev1.Event{
+		InvolvedObject:      workload,
 		Type:                corev1.EventTypeWarning,
 		Reason:              reasonOpen,
 		Message:             message(m),

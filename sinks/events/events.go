@@ -26,7 +26,7 @@ import (
 // Config is the settings of an events receiver.
 type Config struct {
 	RefreshInterval   time.Duration `mapstructure:"refresh_interval" doc:"How often an open violation's Event is written again; 30m by default. Keep it below the API server's --event-ttl."`
-	RequestsPerSecond int           `mapstructure:"requests_per_second" doc:"The most requests to the API server; 10 by default."`
+	RequestsPerSecond int           `mapstructure:"requests_per_second" doc:"The most requests to the API server; 20 by default."`
 }
 
 // Validate implements sinks.Settings.
@@ -50,7 +50,7 @@ func (c *Config) Open(env sinks.Env) (sinks.Sink, error) {
 	if env.Kubernetes == nil {
 		return nil, errors.New("there is no cluster to write Events to")
 	}
-	rate := cmp.Or(c.RequestsPerSecond, 10)
+	rate := cmp.Or(c.RequestsPerSecond, 20)
 	config := rest.CopyConfig(env.Kubernetes)
 	config.UserAgent, config.WarningHandler = env.UserAgent, rest.NoWarnings{}
 	config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(float32(rate), rate)
@@ -93,16 +93,16 @@ func (s *sink) Send(ctx context.Context, _ string, batch []sinks.Message) []sink
 }
 
 func (s *sink) write(ctx context.Context, m *sinks.Message) error {
-	event := newEvent(m, s.now())
+	// A refresh looks the workload up too, since it may have been made again.
+	workload, err := s.workloads.find(ctx, m)
+	if err != nil {
+		return err
+	}
+	event := newEvent(m, workload, s.now())
 	if m.Refresh {
 		if err := s.update(ctx, event); !apierrors.IsNotFound(err) {
 			return err
 		}
-	}
-	var err error
-	event.InvolvedObject, err = s.workloads.find(ctx, m)
-	if err != nil {
-		return err
 	}
 	_, err = s.core.Events(event.Namespace).Create(ctx, event, metav1.CreateOptions{})
 	switch {

@@ -36,7 +36,8 @@ func apply(tb testing.TB, c Config, n violation.Notification) violation.Notifica
 	if err != nil {
 		tb.Fatal(err)
 	}
-	if n, err = r.Apply(n); err != nil {
+	n, err = r.Apply(n)
+	if err != nil {
 		tb.Fatal(err)
 	}
 	return n

@@ -83,7 +83,8 @@ func TestHalfALineSpoilsNoOther(t *testing.T) {
 	room := 10
 	sink := open(t, "json", writer(func(p []byte) (int, error) {
 		n, _ := out.Write(p[:min(room, len(p))])
-		if room -= n; n < len(p) {
+		room -= n
+		if n < len(p) {
 			return n, syscall.ENOSPC
 		}
 		return n, nil

@@ -34,7 +34,8 @@ func awaitFiring(t *testing.T, server *amtest.Server, workloads ...string) {
 		for _, alert := range server.Alerts(t) {
 			got = append(got, alert.Labels["workload"])
 		}
-		if slices.Sort(got); !slices.Equal(got, workloads) {
+		slices.Sort(got)
+		if !slices.Equal(got, workloads) {
 			return fmt.Errorf("firing = %q, want %q", got, workloads)
 		}
 		return nil

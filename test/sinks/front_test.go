@@ -64,7 +64,8 @@ func newFront(tb testing.TB, behind string, secure *tls.Config) *front {
 		}
 	}))
 	f.Config.ErrorLog = log.New(io.Discard, "", 0)
-	if f.TLS = secure; secure != nil {
+	f.TLS = secure
+	if secure != nil {
 		f.EnableHTTP2 = true
 		f.StartTLS()
 	} else {

@@ -165,7 +165,8 @@ func TestHTTPProxy(t *testing.T) {
 			http.Error(w, "refused: "+r.Header.Get("Proxy-Authorization"), http.StatusProxyAuthRequired)
 		})
 		err := r.send(t, firing("checkout"))[0]
-		if wantClass(t, err, sinks.NeedsPerson, "407"); strings.Contains(err.Error(), credentials) {
+		wantClass(t, err, sinks.NeedsPerson, "407")
+		if strings.Contains(err.Error(), credentials) {
 			t.Errorf("the error holds the proxy's password: %v", err)
 		}
 

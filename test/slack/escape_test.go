@@ -33,7 +33,8 @@ func hostile(a, b string, size int, spread bool) []notification {
 		id := string(rune('A' + i))
 		n := stuck(finding(a, id+b))
 		n.Stuck, n.Blocked = i%3 == 0, i%3 < 2
-		if n.Workload.Kind, n.Policy, n.PolicyKind, n.Rule = a, b, b, a; spread {
+		n.Workload.Kind, n.Policy, n.PolicyKind, n.Rule = a, b, b, a
+		if spread {
 			n.Namespace, n.Policy = id+a, id+b
 		}
 		n.Cluster, n.Engine, n.Action, n.Severity = b, a, violation.Action(b), violation.Severity(a)

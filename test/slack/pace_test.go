@@ -116,7 +116,8 @@ func TestHugeBacklogDoesNotWaitForTheDigestInterval(t *testing.T) {
 	for batch := range slices.Chunk(findings(4000, 100), 1000) {
 		took += r.deliver(batch...)
 	}
-	if r.visible(4); took > 3*second {
+	r.visible(4)
+	if took > 3*second {
 		t.Errorf("took %s", took)
 	}
 }
@@ -150,7 +151,8 @@ func TestTrickleFoldsPastTheBudget(t *testing.T) {
 	all := findings(90, 90)
 	var held []notification
 	for i, n := range all {
-		if held, _ = r.offer(append(held, n)...); i == 50 {
+		held, _ = r.offer(append(held, n)...)
+		if i == 50 {
 			if took := r.deliver(checkout()); took > second {
 				t.Errorf("a stuck workload took %s", took)
 			}
@@ -215,7 +217,8 @@ func TestRandomLives(t *testing.T) {
 					batch, last[n.Workload.Name] = append(batch, next), label
 				}
 				r.deliver(batch...)
-				if r.pass(time.Duration(random.IntN(20)) * second); random.IntN(4) == 0 {
+				r.pass(time.Duration(random.IntN(20)) * second)
+				if random.IntN(4) == 0 {
 					r.pass(time.Minute)
 					r.restart()
 				}
@@ -227,7 +230,8 @@ func TestRandomLives(t *testing.T) {
 				}
 			}
 			for name, label := range last {
-				if r.has(cards, "*"+label+":* `Deployment/"+name+"`"); strings.Count(cards, "`Deployment/"+name+"`") != 1 {
+				r.has(cards, "*"+label+":* `Deployment/"+name+"`")
+				if strings.Count(cards, "`Deployment/"+name+"`") != 1 {
 					t.Errorf("%s is not on exactly one card", name)
 				}
 			}

@@ -90,7 +90,8 @@ func (r *rig) restart() {
 		r.pass(time.Second)
 	}
 	var err error
-	if r.sink, err = r.config.Open(sinks.Env{Log: slog.New(slog.NewTextHandler(&r.log, nil)), Now: r.now}); err != nil {
+	r.sink, err = r.config.Open(sinks.Env{Log: slog.New(slog.NewTextHandler(&r.log, nil)), Now: r.now})
+	if err != nil {
 		r.Fatal(err)
 	}
 }
@@ -148,7 +149,8 @@ func (r *rig) offer(all ...notification) (later []notification, wait time.Durati
 		if class != sinks.Later || after <= 0 {
 			r.Fatalf("%s: %s after %s: %v", all[i].Workload, class, after, result.Err)
 		}
-		if later = append(later, all[i]); wait == 0 || after < wait {
+		later = append(later, all[i])
+		if wait == 0 || after < wait {
 			wait = after
 		}
 	}
@@ -162,7 +164,8 @@ func (r *rig) deliver(all ...notification) time.Duration {
 	for len(all) > 0 {
 		var wait time.Duration
 		all, wait = r.offer(all...)
-		if r.pass(wait); r.now().Sub(began) > 24*time.Hour {
+		r.pass(wait)
+		if r.now().Sub(began) > 24*time.Hour {
 			r.Fatalf("%d messages are put off for ever", len(all))
 		}
 	}
@@ -270,7 +273,8 @@ func stuck(n notification) notification {
 
 func because(reason violation.Reason) func(notification) notification {
 	return func(n notification) notification {
-		if n.Reason = reason; reason != violation.Changed && reason != violation.Repeat {
+		n.Reason = reason
+		if reason != violation.Changed && reason != violation.Repeat {
 			n.Status, n.ResolvedAt = violation.Resolved, start.Add(time.Hour)
 		}
 		return n

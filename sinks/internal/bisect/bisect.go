@@ -13,7 +13,8 @@ func Send[T any](items []T, send func([]T) error) []sinks.Result {
 	try = func(from, to int) {
 		err := stop
 		if err == nil {
-			if err = send(items[from:to]); err == nil {
+			err = send(items[from:to])
+			if err == nil {
 				return
 			}
 		}

@@ -50,7 +50,8 @@ func (s *Server) fault(r *request) (answer, bool) {
 		if f.Method != "" && f.Method != r.method || !strings.Contains(r.Text+string(r.Blocks), f.Containing) {
 			continue
 		}
-		if f.Times--; f.Times == 0 {
+		f.Times--
+		if f.Times == 0 {
 			s.faults = slices.Delete(s.faults, i, i+1)
 		}
 		switch {
