@@ -19,6 +19,7 @@ type Batch struct {
 
 	dest       *destination
 	deliveries []*delivery
+	summary    bool
 }
 
 // Take returns the receiver's next batch or, if none is ready, when to ask
@@ -41,6 +42,9 @@ func (l *Ledger) Take(r *Receiver, now schedule.Instant) (*Batch, schedule.Insta
 }
 
 func (l *Ledger) fill(dest *destination, now schedule.Instant) *Batch {
+	if dest.summarizes() {
+		return l.fillSummary(dest, now)
+	}
 	b := &Batch{Target: dest.target, Timeout: dest.receiver.traits.Timeout, dest: dest}
 	limit := dest.receiver.traits.MaxBatch
 	if dest.limit > 0 {

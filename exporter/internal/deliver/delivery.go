@@ -143,6 +143,11 @@ func (l *Ledger) update(d *delivery, now schedule.Instant) {
 		l.unblock(d, now)
 		reason = ""
 	}
+	if d.dest.summarizes() {
+		l.awaitSummary(d, now)
+		l.timers.Set(d, wake)
+		return
+	}
 	l.setDue(d, reason, now)
 
 	refreshes := d.dest.receiver.traits.Refresh > 0 && d.firing()
@@ -277,6 +282,7 @@ func (l *Ledger) release(d *delivery) {
 	l.timers.Set(d, schedule.Never)
 	d.queued, d.sending = notQueued, false
 	d.setReceipt("")
+	delete(d.dest.summarized, d)
 	d.dest.deliveries--
 	if d.dest.deliveries == 0 {
 		d.dest.receiver.dropDestination(d.dest)

@@ -24,6 +24,9 @@ type destination struct {
 	err   error
 	// byReceipt has the deliveries that share each receipt.
 	byReceipt map[string]*peers
+	// period and summarized take the place of queues, if the receiver sends summaries.
+	period     summaryPeriod
+	summarized map[*delivery]struct{}
 }
 
 type queueKind uint8
@@ -70,6 +73,8 @@ func (dest *destination) schedule(now schedule.Instant) {
 	at := schedule.Never
 	switch {
 	case dest.deliveries == 0:
+	case dest.summarizes():
+		at = max(now, dest.retryAt, dest.nextSummary(now))
 	case len(dest.queues[newsQueue]) > 0:
 		at = max(now, dest.retryAt, dest.groupUntil)
 	case len(dest.queues[refreshQueue]) > 0:

@@ -122,6 +122,7 @@ func (l *Ledger) fallBack(d *delivery, err error, now schedule.Instant) {
 	}
 	standIn.newPending = !standIn.firing()
 	standIn.editExtra().fallback = FallbackReason{Cause: causeNoTarget, Key: r.chosenBy(d.route), Value: d.dest.target}
+	standIn.dest.inheritPeriod(d.dest)
 	l.reportFallback(standIn)
 	l.update(standIn, now)
 	failure := newFailure(causeNoTarget, d.due(now), err, now)

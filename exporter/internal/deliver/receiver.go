@@ -91,6 +91,7 @@ func (l *Ledger) Configure(cfg *config.Config) {
 func (r *Receiver) configure(spec config.Receiver) {
 	r.name, r.previousNames, r.traits = spec.Name, spec.PreviousNames, spec.Settings.Traits()
 	r.unusable = map[string]schedule.Instant{}
+	r.resetSummaries()
 	if from := r.traits.TargetFrom; from != nil {
 		// The config has checked the expression.
 		r.allow = regexp.MustCompile("^(?:" + from.Allow + ")$")

@@ -87,6 +87,9 @@ func (l *Ledger) Done(b *Batch, results []sinks.Result, now schedule.Instant) {
 	} else if answered {
 		l.recovered(dest)
 	}
+	if b.summary && dest.summarizes() {
+		dest.summaryDone(results[0].Err, now)
+	}
 	// What failed goes to the back, so that one message cannot block those behind it.
 	for _, d := range b.deliveries {
 		if l.entries[d.entry.Episode] == d.entry && d.entry.delivery(dest.receiver, dest.target) == d {

@@ -44,6 +44,7 @@ type SavedDestination struct {
 	Labels       map[string]string `json:"labels,omitempty"`
 	Receipt      string            `json:"receipt,omitempty"`
 	DueSince     schedule.Instant  `json:"due_since,omitempty"`
+	SummarySince schedule.Instant  `json:"summary_since,omitempty"`
 	Held         Hold              `json:"held,omitzero"`
 	Rejected     Failure           `json:"rejected,omitzero"`
 	GivenUp      Failure           `json:"given_up,omitzero"`
@@ -116,6 +117,7 @@ func (d *delivery) save() SavedDestination {
 		AckedReason: d.ackedReason, AckedAt: d.ackedAt, Acknowledged: d.ackedReason != "" && !d.assumed,
 		Facts:  SavedFacts{Action: facts.Action, Blocked: facts.Blocked, Stuck: facts.Stuck, Severity: facts.Severity},
 		Labels: d.ackedLabels, Receipt: d.receipt, Rejected: valueOf(d.rejected), GivenUp: valueOf(d.givenUp),
+		SummarySince: d.dest.period.since,
 	}
 	if !d.enforcedUnknown {
 		s.Facts.Enforced = &facts.Enforced
@@ -173,6 +175,7 @@ func (l *Ledger) restoreDelivery(d *delivery, s *SavedDestination) {
 		*d.editExtra() = x
 	}
 	d.setReceipt(s.Receipt)
+	d.dest.restorePeriod(s.SummarySince)
 	if s.Acknowledged && !d.endingSkipped() {
 		r.lastSuccess = max(r.lastSuccess, s.AckedAt)
 	}

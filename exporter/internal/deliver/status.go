@@ -49,6 +49,9 @@ func (d *delivery) status(now schedule.Instant) status.Delivery {
 		s.Why = "It will be tried again. The receiver rejected it: " + s.Error
 	case d.dueSince != 0:
 		s.State, s.Why = status.Waiting, d.explainWait(now)
+	case d.waitsForSummary():
+		s.State = status.Waiting
+		s.Hold, s.Why = d.explainSummary(now)
 	case d.givenUp != nil:
 		s.State, s.GivenUp, s.Error = status.Failed, true, d.givenUp.Error
 		s.Why = fmt.Sprintf("%q was given up at %s: %s", cmp.Or(d.givenUp.Reason, "refresh"), clockTime(d.givenUp.At), s.Error)

@@ -45,7 +45,7 @@ type Delivery struct {
 
 // Hold is what keeps a notification back, or kept it back until the violation ended.
 type Hold struct {
-	// Cause is for, min_count, time_interval or mute.
+	// Cause is for, min_count, time_interval, mute or summary.
 	Cause string `json:"cause"`
 	// Name is the mute's comment, or the names of the time intervals.
 	Name string `json:"name,omitempty"`
