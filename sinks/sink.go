@@ -37,6 +37,9 @@ type Traits struct {
 	Target string
 	// TargetFrom, if set, takes the target from the source namespace instead.
 	TargetFrom *Lookup
+	// TargetIsNamespace makes each source namespace a target. Targets take turns
+	// and back off alone, so one namespace's crowd or fault holds up no other.
+	TargetIsNamespace bool
 	// MaxBatch is the most messages that one Send gets.
 	MaxBatch int
 	// Timeout bounds one Send.

@@ -39,10 +39,12 @@ func (c *Config) Validate() []sinks.Problem {
 	return p
 }
 
-// Traits implements sinks.Settings. A message takes at most three requests, so
-// a batch fits its timeout at the lowest rate.
+// Traits implements sinks.Settings. Writes are paced, so a namespace's turn is one Event.
 func (c *Config) Traits() sinks.Traits {
-	return sinks.Traits{MaxBatch: 10, Timeout: time.Minute, Refresh: cmp.Or(c.RefreshInterval, 30*time.Minute), MutedByDefault: true}
+	return sinks.Traits{
+		TargetIsNamespace: true, MaxBatch: 1, Timeout: time.Minute,
+		Refresh: cmp.Or(c.RefreshInterval, 30*time.Minute), MutedByDefault: true,
+	}
 }
 
 // Open implements sinks.Settings.
@@ -77,17 +79,8 @@ type sink struct {
 
 func (s *sink) Send(ctx context.Context, _ string, batch []sinks.Message) []sinks.Result {
 	results := make([]sinks.Result, len(batch))
-	// outage, once set, is the outcome of every message that remains.
-	var outage error
 	for i := range batch {
-		if outage != nil {
-			results[i].Err = outage
-			continue
-		}
 		results[i].Err = classify(s.write(ctx, &batch[i]))
-		if class, _ := sinks.Classify(results[i].Err); class == sinks.Retry {
-			outage = results[i].Err
-		}
 	}
 	return results
 }

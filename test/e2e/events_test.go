@@ -2,9 +2,10 @@ package e2e_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
-	"github.com/violation-exporter/violation-exporter/test/internal/slackfake"
+	"github.com/violation-exporter/violation-exporter/test/internal/daemon"
 )
 
 func TestOwnEventsAreNotReadBack(t *testing.T) {
@@ -27,17 +28,39 @@ receivers: [{name: log, stdout: {}}, {name: describe, events: {}}]`)
 	l.hears("log new shop/web")
 }
 
-func TestSlackSummary(t *testing.T) {
+func TestDescribeShowsAViolationThroughARestartToItsEnd(t *testing.T) {
 	s := borrow(t)
 	s.namespace("shop")
+	deployment := s.Apply(t, `apiVersion: apps/v1
+kind: Deployment
+metadata: {name: api, namespace: shop}
+spec:
+  selector: {matchLabels: {app: api}}
+  template: {metadata: {labels: {app: api}}, spec: {containers: [{name: web, image: nginx}]}}`)
+	t.Cleanup(func() { s.Kubectl(afterwards{t}, "-n", "shop", "delete", "deployment", "api", "--ignore-not-found") })
+	const config = preamble + "route: {receiver: describe}\nreceivers: [{name: describe, events: {refresh_interval: 1s}}]"
+	awaitOne := func(d *daemon.Daemon, reason, text string) {
+		t.Helper()
+		d.Await(t, func() error {
+			events := s.events("shop", reason)
+			if len(events) != 1 || !strings.Contains(events[0].Message, text) {
+				return fmt.Errorf("events = %v, want one %s with %q", events, reason, text)
+			}
+			return nil
+		})
+	}
+	state := t.TempDir()
+	d := s.run(config, "--state", state)
 	s.refuse("shop", "api")
-	s.refuse("shop", "web")
-	slack := slackfake.New(t, slackfake.Options{Channels: []string{"all"}})
-	d := s.run(preamble + fmt.Sprintf(`
-external_url: https://vx.example.com
-route: {receiver: chat}
-receivers: [{name: chat, slack: {%s, channel: '#all', summary: {schedule: '@every 2s'}}}]`, bot(slack)))
-	told := awaitSlack(t, d, slack, "all", "2 open")
-	contains(t, "the channel", told, "Summary of policy violations", "*New*", "Deployment/api", "Deployment/web", "<https://vx.example.com/")
-	lacks(t, "the channel", told, "Why:")
+	awaitOne(d, "ViolatesPolicy", "trusted-registry")
+	contains(t, "kubectl describe", s.Kubectl(t, "-n", "shop", "describe", "deployment", "api"), "ViolatesPolicy", "trusted-registry", "nginx:1.27")
+
+	// The Event expires while the exporter is down, and a refresh brings it back.
+	d.Stop(t)
+	s.Kubectl(t, "-n", "shop", "delete", "events", "--field-selector", "reason=ViolatesPolicy")
+	d = s.run(config, "--state", state)
+	awaitOne(d, "ViolatesPolicy", "trusted-registry")
+
+	s.Delete(t, deployment...)
+	awaitOne(d, "ViolationEnded", "Deleted")
 }

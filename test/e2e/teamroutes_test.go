@@ -138,8 +138,12 @@ func (s *tenancy) start() (*daemon.Daemon, *kube.Proxy) {
 		Config: preamble + `
 route:
   receiver: chat
-  routes: [{receiver: archive, continue: true}, {receiver: chat, team_routes: true}]
+  routes:
+    - {receiver: archive, continue: true}
+    - {matchers: [workload=bank-first], receiver: describe, continue: true}
+    - {receiver: chat, team_routes: true}
 receivers:
+  - {name: describe, events: {}}
   - {name: archive, stdout: {}}
   - {name: chat, slack: {channel_from: {allow: '#[a-z-]+', fallback: '#platform'}, ` + bot(s.slack) + `}}
 self_service:
@@ -200,6 +204,7 @@ func TestOneTenantCannotRedirectSilenceOrDelayAnother(t *testing.T) {
 func (s *tenancy) runsWithoutTheCRDAndTakesItUp() {
 	s.refuse("bank", "bank-first")
 	awaitSlack(s.t, s.leader, s.slack, "platform", "bank-first")
+	s.leader.AwaitMetric(s.t, 1, "delivered_total", "receiver", "describe")
 	s.installManifests("CustomResourceDefinition")
 	proc.Eventually(s.t, func() error { return s.bank.apply("bank/own", "routes: [{receiver: chat, target: '#bank'}]") })
 	awaitSlack(s.t, s.leader, s.slack, "bank", "bank-first")

@@ -101,7 +101,7 @@ func (dest *destination) hasFallback() bool {
 // obsolete reports whether the config has moved on from this target, so that nobody is going to mend it.
 func (dest *destination) obsolete() bool {
 	traits := &dest.receiver.traits
-	return traits.TargetFrom == nil && dest.target != traits.Target
+	return traits.TargetFrom == nil && !traits.TargetIsNamespace && dest.target != traits.Target
 }
 
 // peers are the deliveries that share a receipt, as violations share a Slack message.

@@ -64,6 +64,9 @@ func (l *Ledger) deliveryFor(e *Entry, route *routes.Route, subject *routes.Subj
 }
 
 func (r *Receiver) targetFor(e *Entry, route *routes.Route, subject *routes.Subject, now schedule.Instant) (string, FallbackReason) {
+	if r.traits.TargetIsNamespace {
+		return subject.Namespace, FallbackReason{}
+	}
 	from := r.traits.TargetFrom
 	if from == nil {
 		return r.traits.Target, FallbackReason{}

@@ -2,6 +2,7 @@ package pipeline_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -128,6 +129,41 @@ func TestATeamsFallbackKeepsTheSettingsOfAProtectedDelivery(t *testing.T) {
 	w.expect(settled, "chat#all new Pod/vault deny blocked")
 	w.put(w.pod("vault"))
 	w.expect(settled, "chat#all fixed Pod/vault")
+}
+
+const toEvents = "route: {receiver: describe}\nreceivers: [{name: describe, events: {}}]\n"
+
+func (w *world) refuseIn(namespace, deployment string) {
+	w.put(w.gatekeeperIn(namespace, "FailedAdmission", "Deployment", deployment, person))
+}
+
+func TestACrowdOfEventsDelaysNoOtherNamespace(t *testing.T) {
+	w := newWorld(t, toEvents)
+	w.put(w.audit("deny", 0), w.namespace("bank"))
+	for i := range 100 {
+		w.refuseIn("shop", fmt.Sprint("app-", i))
+	}
+	w.refuseIn("bank", "api")
+	w.pass(settled)
+	equal(t, "Events", len(w.heard), 101)
+	if place := slices.IndexFunc(w.heard, func(h heard) bool { return h.Namespace == "bank" }); place > 2 {
+		t.Errorf("bank waited for %d of shop's Events", place)
+	}
+}
+
+func TestANamespaceThatRefusesEventsDelaysNoOther(t *testing.T) {
+	w := newWorld(t, toEvents)
+	w.answer = func(_, _ string, m sinks.Message) sinks.Result {
+		if m.Namespace == "shop" {
+			return failing(sinks.NeedsPerson)
+		}
+		return sinks.Result{}
+	}
+	w.put(w.audit("deny", 0), w.namespace("bank"))
+	w.refuseIn("shop", "api")
+	w.expect(time.Hour)
+	w.refuseIn("bank", "api")
+	w.expect(0, "describebank new Deployment/api deny blocked")
 }
 
 func TestMinCountWithinAWindow(t *testing.T) {
