@@ -1,5 +1,5 @@
 // Package kube runs etcd and a real kube-apiserver on loopback, with RBAC and Pod Security.
-// No controller runs: nothing makes Pods, collects garbage or empties a deleted namespace.
+// No controller runs unless a test asks: nothing makes Pods, collects garbage or empties a deleted namespace.
 package kube
 
 import (
@@ -46,6 +46,12 @@ type Cluster struct {
 // Start returns once the API server is ready. Flags are added to the API server's own.
 func Start(tb proc.T, flags ...string) *Cluster {
 	tb.Helper()
+	// The plugin would refuse every Pod, since no controller makes a namespace's default account.
+	return startServer(tb, append([]string{"--disable-admission-plugins=ServiceAccount"}, flags...))
+}
+
+func startServer(tb proc.T, flags []string) *Cluster {
+	tb.Helper()
 	etcd := startEtcd(tb)
 	address := proc.FreeAddress(tb)
 	host, port, _ := net.SplitHostPort(address)
@@ -63,8 +69,6 @@ func Start(tb proc.T, flags ...string) *Cluster {
 		"--service-account-key-file=" + key, "--service-account-signing-key-file=" + key,
 		"--service-cluster-ip-range=10.0.0.0/24",
 		"--admission-control-config-file=" + proc.WriteFile(tb, "admission.yaml", admissionConfig),
-		// It would refuse every Pod, since no controller makes a namespace's default account.
-		"--disable-admission-plugins=ServiceAccount",
 	}, flags...)
 
 	c.Config = &rest.Config{

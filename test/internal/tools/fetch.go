@@ -19,12 +19,49 @@ func Fetch(name Name, log io.Writer) (string, error) {
 	if !errors.As(err, &missing) {
 		return path, err
 	}
-	t := missing.tool
-	home, err := t.home(name)
+	home, err := missing.tool.home(name)
 	if err != nil {
 		return "", err
 	}
-	target := filepath.Join(home, "bin", string(name))
+	if err := os.MkdirAll(filepath.Dir(home), 0o755); err != nil {
+		return "", err
+	}
+	// The program gets its real name only once it is whole, so an interrupted fetch is never found.
+	scratch, err := os.MkdirTemp(filepath.Dir(home), ".fetching-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(scratch)
+	staged := filepath.Join(scratch, "home")
+	if err := fetchInto(staged, missing, log); err != nil {
+		return "", err
+	}
+	// Another checkout may have fetched it meanwhile, and be running it.
+	if path, err := Find(name); err == nil {
+		return path, nil
+	}
+	if err := moveInto(home, staged, name); err != nil {
+		return "", err
+	}
+	return Find(name)
+}
+
+// moveInto makes staged the folder home. If that exists, it only gains the
+// program, since another may be in use there.
+func moveInto(home, staged string, name Name) error {
+	if _, err := os.Stat(home); errors.Is(err, os.ErrNotExist) {
+		return os.Rename(staged, home)
+	}
+	if err := os.MkdirAll(filepath.Join(home, "bin"), 0o755); err != nil {
+		return err
+	}
+	return os.Rename(name.in(staged), name.in(home))
+}
+
+// fetchInto takes the first way to a program that this machine has.
+func fetchInto(home string, missing missingError, log io.Writer) error {
+	name, t := missing.name, missing.tool
+	target := name.in(home)
 	_, noMamba := exec.LookPath("micromamba")
 
 	var cmd *exec.Cmd
@@ -35,31 +72,27 @@ func Fetch(name Name, log io.Writer) (string, error) {
 	case t.envtest:
 		fmt.Fprintf(log, "fetching %s with setup-envtest\n", name)
 		if err := linkEnvtest(t.version, target, log); err != nil {
-			return "", fmt.Errorf("fetch %s (or set KUBEBUILDER_ASSETS, or install micromamba): %w", name, err)
+			return fmt.Errorf("fetch %s (or set KUBEBUILDER_ASSETS, or install micromamba): %w", name, err)
 		}
-		return Find(name)
+		return nil
 	case t.install != "":
 		cmd = exec.Command("go", "install", "-tags="+t.tags, t.install)
 		cmd.Env = append(os.Environ(), "GOBIN="+filepath.Dir(target))
 	case t.module != "":
 		root, err := root()
 		if err != nil {
-			return "", err
+			return err
 		}
 		cmd = exec.Command("go", "build", "-C", filepath.Join(root, "test", "tools", string(name)), "-o", target, t.module)
 	default:
-		return "", missing
+		return missing
 	}
-	fmt.Fprintf(log, "fetching %s into %s\n", name, home)
-	// An interrupted fetch leaves a folder that micromamba refuses.
-	if err := os.RemoveAll(home); err != nil {
-		return "", err
-	}
+	fmt.Fprintf(log, "fetching %s\n", name)
 	cmd.Stdout, cmd.Stderr = log, log
 	if err := cmd.Run(); err != nil {
-		return "", fmt.Errorf("fetch %s (or set %s to its path): %s: %w", name, name.setting(), cmd, err)
+		return fmt.Errorf("fetch %s (or set %s to its path): %s: %w", name, name.setting(), cmd, err)
 	}
-	return Find(name)
+	return nil
 }
 
 // linkEnvtest takes the newest patch of version's minor release, since envtest does not build every patch.
@@ -73,9 +106,6 @@ func linkEnvtest(version, target string, log io.Writer) error {
 	assets, err := cmd.Output()
 	if err != nil {
 		return fmt.Errorf("%s: %w", cmd, err)
-	}
-	if err := os.RemoveAll(target); err != nil {
-		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
 		return err

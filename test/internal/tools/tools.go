@@ -21,6 +21,7 @@ const (
 	Alertmanager Name = "alertmanager"
 	APIServer    Name = "kube-apiserver"
 	Chromium     Name = "chromium"
+	Controllers  Name = "kube-controller-manager"
 	Etcd         Name = "etcd"
 	Helm         Name = "helm"
 	Kubectl      Name = "kubectl"
@@ -31,7 +32,7 @@ const (
 
 // ForTests lists what the whole suite needs.
 func ForTests() []Name {
-	return []Name{APIServer, Kubectl, Etcd, Alertmanager, OTLPReceiver, Helm, Promtool, Chromium}
+	return []Name{APIServer, Controllers, Kubectl, Etcd, Alertmanager, OTLPReceiver, Helm, Promtool, Chromium}
 }
 
 // KubeVersion is the Kubernetes release to test against. The two tested minor releases stand for a fixed patch.
@@ -45,6 +46,7 @@ type tool struct {
 	version string
 	onPath  []string // any version will do, under these names
 	conda   string   // a conda-forge package
+	beside  Name     // a program of the same package, whose folder it shares
 	envtest bool     // setup-envtest has it, and so has KUBEBUILDER_ASSETS
 	install string   // for `go install`
 	tags    string   // its build tags
@@ -58,6 +60,9 @@ func lookup(name Name) (tool, error) {
 		return tool{version: "0.31.1", install: "github.com/prometheus/alertmanager/cmd/alertmanager@v0.31.1"}, nil
 	case APIServer:
 		return tool{version: KubeVersion(), conda: "kubernetes-server", envtest: true}, nil
+	case Controllers:
+		// setup-envtest lacks it. The module builds 1.34.3, whatever the version.
+		return tool{version: KubeVersion(), conda: "kubernetes-server", beside: APIServer, module: "k8s.io/kubernetes/cmd/kube-controller-manager"}, nil
 	case Kubectl:
 		return tool{version: KubeVersion(), conda: "kubernetes-client", envtest: true}, nil
 	case Chromium:
@@ -83,6 +88,9 @@ func (n Name) setting() string {
 	return "TEST_" + strings.ToUpper(strings.ReplaceAll(string(n), "-", "_"))
 }
 
+// in is the path of the program in a tool's folder.
+func (n Name) in(home string) string { return filepath.Join(home, "bin", string(n)) }
+
 // home is the folder that holds bin/NAME.
 func (t tool) home(name Name) (string, error) {
 	dir := os.Getenv("TEST_TOOLS_DIR")
@@ -93,7 +101,7 @@ func (t tool) home(name Name) (string, error) {
 		}
 		dir = filepath.Join(cache, "violation-exporter")
 	}
-	return filepath.Abs(filepath.Join(dir, string(name)+"-"+t.version))
+	return filepath.Abs(filepath.Join(dir, string(cmp.Or(t.beside, name))+"-"+t.version))
 }
 
 // missingError is a program that nobody named and that is not there, so it may be fetched.
@@ -105,7 +113,7 @@ type missingError struct {
 func (e missingError) Error() string {
 	how := "run `make tools`"
 	switch e.name {
-	case APIServer, Kubectl:
+	case APIServer, Controllers, Kubectl:
 		how = "run `make tools KUBE_VERSION=" + e.tool.version + "`"
 	case Chromium:
 		how = "install Chromium (Debian: apt-get install chromium)"
@@ -129,7 +137,7 @@ func Find(name Name) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	for _, candidate := range append([]string{filepath.Join(home, "bin", string(name))}, t.onPath...) {
+	for _, candidate := range append([]string{name.in(home)}, t.onPath...) {
 		if path, err := exec.LookPath(candidate); err == nil {
 			return path, nil
 		}
