@@ -51,6 +51,13 @@ type Sources struct {
 	Reports struct {
 		Producers []string `mapstructure:"producers" doc:"The sources of PolicyReport results to read besides Kyverno's own."`
 	} `mapstructure:"reports" doc:"PolicyReports."`
+	Preflight Preflight `mapstructure:"preflight" doc:"Which Events come from dry runs, and open nothing."`
+}
+
+// Preflight says what marks a dry run.
+type Preflight struct {
+	Users         []string `mapstructure:"users" doc:"The requesters that are confined to dry runs, by their whole user names."`
+	ReservedNames bool     `mapstructure:"reserved_names" doc:"Whether an admission policy keeps names that end in --preflight from real objects."`
 }
 
 // Lifecycle says when violations begin and end.

@@ -31,6 +31,11 @@ func (f *file) checkSettings(root *strict.Place) {
 			root.At("sources", "reports").Item("producers", i).Errorf("a producer must not be empty")
 		}
 	}
+	for i, user := range f.Sources.Preflight.Users {
+		if strings.TrimSpace(user) == "" || strings.Contains(user, "*") {
+			root.At("sources", "preflight").Item("users", i).Errorf("give a user's whole name with no wildcard, such as system:serviceaccount:NAMESPACE:NAME")
+		}
+	}
 
 	for key, value := range map[string]time.Duration{
 		"expire_denials_after":  f.Lifecycle.ExpireDenialsAfter,

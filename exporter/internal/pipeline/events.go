@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/dryrun"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/engine"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
@@ -40,12 +41,26 @@ func (s eventStore) put(object runtime.Object, live bool, now schedule.Instant) 
 	if _, untrusted := errors.AsType[*engine.UntrustedError](err); !untrusted && (known || len(t.events) < maxEvents) {
 		t.events[uid] = seen
 	}
+	found = s.withoutDryRuns(found)
 	for i := range found {
 		found[i].Count = max(count-int(before.count), 1)
 	}
 	s.sight(found, live, now)
 	clear(found)
 	t.scratch = found
+}
+
+// withoutDryRuns takes out, and counts, the sightings that are of a preflight.
+func (s eventStore) withoutDryRuns(found []model.Sighting) []model.Sighting {
+	kept := found[:0]
+	for i := range found {
+		if dryrun.Recognise(&found[i], s.config.Sources.Preflight) {
+			s.metrics.Ignored.WithLabelValues("preflight").Inc()
+		} else {
+			kept = append(kept, found[i])
+		}
+	}
+	return kept
 }
 
 // delete only forgets: an Event that expires says nothing of its violation.
