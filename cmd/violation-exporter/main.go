@@ -16,14 +16,27 @@ import (
 // errLogged stands for an error that is in the log already.
 var errLogged = errors.New("see the log")
 
+// exitCode is a result that the command has printed, and that is not success.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprint("exit code ", int(c)) }
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
-	if err := newRootCommand().ExecuteContext(ctx); err != nil {
-		if !errors.Is(err, errLogged) {
-			fmt.Fprintln(os.Stderr, "violation-exporter:", err)
-		}
-		os.Exit(1)
+	cmd, err := newRootCommand().ExecuteContextC(ctx)
+	if err == nil {
+		return
 	}
+	if code, isResult := errors.AsType[exitCode](err); isResult {
+		os.Exit(int(code))
+	}
+	if !errors.Is(err, errLogged) {
+		fmt.Fprintln(os.Stderr, "violation-exporter:", err)
+	}
+	if cmd.Name() == "preflight" {
+		os.Exit(couldNotTell)
+	}
+	os.Exit(1)
 }

@@ -28,7 +28,7 @@ Each flag can be set in the environment: --state-namespace as
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	cmd.AddCommand(newRunCommand(), newListCommand(), newReplayCommand(), newCheckCommand(), newRoutesCommand(), newVersionCommand())
+	cmd.AddCommand(newRunCommand(), newListCommand(), newReplayCommand(), newPreflightCommand(), newCheckCommand(), newRoutesCommand(), newVersionCommand())
 	return cmd
 }
 

@@ -87,7 +87,7 @@ func (f folder) runCommands(t *testing.T, b block) {
 			if !ours {
 				continue
 			}
-			offline := !slices.Contains(args, "run") && !slices.Contains(args, "list") && !slices.Contains(args, "--serve")
+			offline := !slices.Contains(args, "run") && !slices.Contains(args, "preflight") && !slices.Contains(args, "list") && !slices.Contains(args, "--serve")
 			if !offline {
 				// This still fails on an unknown flag or a bad value.
 				args = append(args, "--help")
