@@ -69,7 +69,7 @@ type Observation struct {
 // explains it. It also leaves out what is gone, so the object must be known to exist.
 func (o Observation) checkedClean() bool {
 	if o.Check == model.AuditClean {
-		explained := o.Spec == Changed || o.PolicyChanged || o.Relabelled || o.Admitted
+		explained := o.Spec == Changed || o.PolicyChanged || o.Relabelled || o.Refusal && o.Admitted
 		return o.Object == Present && (explained || o.SecondAudit)
 	}
 	return o.Check == model.Passed

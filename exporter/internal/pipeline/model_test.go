@@ -8,229 +8,302 @@ import (
 	"testing"
 	"time"
 
+	"github.com/violation-exporter/violation-exporter/config"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
 	"github.com/violation-exporter/violation-exporter/sinks"
 )
 
-var seeds = flag.Int("seeds", 60, "how many histories the model test runs")
+var (
+	seeds     = flag.Int("seeds", 1000, "how many histories the model test runs")
+	firstSeed = flag.Int("first-seed", 0, "the first of them")
+)
 
 const modelConfig = `
 route:
   receiver: archive
   routes:
     - {receiver: archive, continue: true}
-    - {matchers: ['namespace.labels.team="a"'], receiver: a}
-    - {matchers: ['namespace.labels.team="b"'], receiver: b}
+    - {matchers: ['namespace.annotations.team="a"'], receiver: a}
+    - {matchers: ['namespace.annotations.team="b"'], receiver: b}
 receivers: [{name: a, stdout: {}}, {name: b, stdout: {}}, {name: archive, stdout: {}}]
+lifecycle: {owner_wait: 90s}
 `
 
-// model is a team that breaks and mends Deployments, behind watches that lag
-// each other, Events that are lost, repeated and reordered, receivers that fail
-// or lose their answers, and an exporter that stops and crashes.
-type model struct {
+const modelMute = "mutes: [{matchers: ['namespace=shop'], comment: trial, receivers: [a, b], expires: '2040-01-01'}]"
+
+// history is one run of the model: a team breaks and mends workloads under one
+// engine, and an SRE grants exceptions and sets mutes. Watches lag each other,
+// Events are lost, late and repeated, receivers fail or lose their answers, and
+// the exporter stops and crashes. The model keeps the truth for itself, and holds
+// each ending to it as the ending arrives.
+type history struct {
 	*world
-	random *rand.Rand
-	team   string
-	apps   []*app
+	random       *rand.Rand
+	plain, muted *config.Config
+	engine       modelEngine
+	apps         []*app
+	team         string
+
+	// These are the truth about the policy. An exemption and a deletion last.
+	enforcing, exempt, hiddenExemption, policyGone bool
+
 	// lagging has, for each resource, what its watch has yet to deliver.
 	lagging map[string][]func()
 	// arrived is what each receiver got, acknowledged or not.
 	arrived map[string][]violation.Notification
+	// calm turns all faults off. crashed says that some deliveries were forgotten.
+	calm, crashed bool
+	log           []string
 }
 
-type app struct {
-	name            string
-	revision        int
-	deployment, set object
-	pod, event      object
-	oldSets         []object
-	// state is absent, clean, failing (its Pod has a finding) or stuck.
-	state string
-}
-
-func TestEachReceiverEndsWithTheTruth(t *testing.T) {
-	for seed := range uint64(*seeds) {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			m := &model{world: newWorld(t, modelConfig), random: rand.New(rand.NewPCG(seed, 1)), team: "a", lagging: map[string][]func(){}, arrived: map[string][]violation.Notification{}}
-			for i := range 4 {
-				m.apps = append(m.apps, &app{name: fmt.Sprint("app", i), state: "absent"})
+func TestEachEndingIsTrueAndEachReceiverEndsWithTheTruth(t *testing.T) {
+	t.Parallel()
+	plain, muted := parse(t, modelConfig), parse(t, modelConfig+modelMute)
+	endings := map[string]int{}
+	for seed := *firstSeed; seed < *firstSeed+*seeds && !t.Failed(); seed++ {
+		h := newHistory(t, uint64(seed), plain, muted)
+		h.run()
+		if t.Failed() {
+			t.Logf("go test -run EachEnding -first-seed %d -seeds 1", seed)
+			for _, line := range h.log {
+				t.Log(line)
 			}
-			m.put(m.audit("deny", 0))
-			m.answer = m.unreliable
-			for range 120 {
-				m.step()
+		}
+		for _, n := range h.arrived["archive"] {
+			endings[n.Engine+" "+string(n.Reason)]++
+		}
+	}
+	t.Log(endings)
+	// A model in which nothing ends would pass for no reason.
+	for _, engine := range modelEngines {
+		for _, reason := range []violation.Reason{violation.Fixed, violation.Exempted, violation.Deleted} {
+			if key := engine.name() + " " + string(reason); *seeds >= 1000 && !t.Failed() && endings[key] == 0 {
+				t.Errorf("no history had a %s", key)
 			}
-			m.answer = m.reliable
-			for range 8 {
-				m.engines()
-				m.catchUp(1)
-				m.pass(2 * time.Minute)
-			}
-			m.check()
-		})
-	}
-}
-
-func (m *model) step() {
-	switch n := m.random.IntN(20); {
-	case n < 6:
-		m.change(m.apps[m.random.IntN(len(m.apps))], []string{"absent", "clean", "failing", "stuck"}[m.random.IntN(4)])
-	case n < 12:
-		m.engines()
-	case n == 12:
-		m.team = []string{"a", "b"}[m.random.IntN(2)]
-		m.write(m.namespace("shop", "team", m.team))
-	case n == 13:
-		clear(m.lagging)
-		m.relist()
-	case n == 14 && m.random.IntN(2) == 0:
-		m.stop()
-		fallthrough
-	case n == 14:
-		// A crash loses what was not saved. Here that is never an acknowledgement: see pass.
-		m.Pipeline = nil
-		clear(m.lagging)
-		m.change(m.apps[m.random.IntN(len(m.apps))], []string{"absent", "clean", "stuck"}[m.random.IntN(3)])
-		m.world.pass(time.Duration(m.random.IntN(600)) * time.Second)
-		m.start()
-	}
-	m.catchUp(0.6)
-	m.pass(time.Duration(1000+m.random.IntN(40_000)) * time.Millisecond)
-}
-
-func (m *model) pass(d time.Duration) {
-	m.world.pass(d)
-	m.save()
-}
-
-func (m *model) write(objects ...object) {
-	for _, o := range objects {
-		m.objects[o.key()] = o
-		m.lag(o, func() { m.feeds[o.kind.Resource].Put(o.Object) })
-	}
-}
-
-func (m *model) remove(objects ...object) {
-	for _, o := range objects {
-		if o.Object != nil {
-			delete(m.objects, o.key())
-			m.lag(o, func() { m.feeds[o.kind.Resource].Delete(o.Object) })
 		}
 	}
 }
 
-func (m *model) lag(o object, deliver func()) {
-	if m.Pipeline != nil {
-		m.lagging[o.kind.Resource] = append(m.lagging[o.kind.Resource], deliver)
+func newHistory(t *testing.T, seed uint64, plain, muted *config.Config) *history {
+	h := &history{
+		world: stoppedWorld(t, plain), random: rand.New(rand.NewPCG(seed, 1)), plain: plain, muted: muted, team: "a",
+		engine: modelEngines[seed%uint64(len(modelEngines))], lagging: map[string][]func(){}, arrived: map[string][]violation.Notification{},
+	}
+	h.enforcing = !h.engine.audits() || h.chance(0.5)
+	h.answer = h.receiverAnswer
+	h.writeNamespace()
+	h.engine.writePolicy(h)
+	for i := range 2 {
+		h.apps = append(h.apps, &app{name: fmt.Sprint("app", i), kind: modelKinds[h.random.IntN(len(modelKinds))]})
+	}
+	h.start()
+	h.pass(5 * time.Second)
+	return h
+}
+
+func (h *history) chance(p float64) bool { return h.random.Float64() < p }
+
+// fault is chance for something that goes wrong.
+func (h *history) fault(p float64) bool { return !h.calm && h.chance(p) }
+
+func (h *history) note(format string, args ...any) {
+	h.log = append(h.log, h.now.Format("15:04:05.0 ")+fmt.Sprintf(format, args...))
+}
+
+func (h *history) run() {
+	for step := range 24 {
+		h.act()
+		h.clusterGoesOn()
+		// No watch but that of Events lags by as much as resolve_delay.
+		h.catchUp(step%2 == 1)
+		h.pass(time.Duration(2000+h.random.IntN(24_000)) * time.Millisecond)
+	}
+	h.calm = true
+	h.configure(h.plain)
+	for range 4 {
+		h.clusterGoesOn()
+		h.catchUp(true)
+		h.pass(2 * time.Minute)
+	}
+	h.check()
+}
+
+func (h *history) act() {
+	switch n := h.random.IntN(40); {
+	case n < 9:
+		h.changeApp()
+	case n == 9 && !h.exempt && !h.policyGone:
+		h.note("an exemption")
+		h.exempt = true
+		h.engine.grantExemption(h)
+	case n == 10 && h.chance(0.4) && !h.policyGone:
+		h.note("the policy is deleted")
+		h.policyGone = h.engine.deletePolicy(h)
+	case n == 11:
+		h.team = []string{"a", "b"}[h.random.IntN(2)]
+		h.writeNamespace()
+	case n == 12:
+		h.configure([]*config.Config{h.plain, h.muted}[h.random.IntN(2)])
+	case n == 13:
+		h.note("a relist")
+		clear(h.lagging)
+		h.relist()
+	case n < 16 && n > 13:
+		h.restartAfterChanges()
+	case n == 16:
+		h.crash()
 	}
 }
 
-// catchUp lets each watch deliver, with the given chance, in a random order.
-func (m *model) catchUp(chance float64) {
+// restartAfterChanges saves, and lets the cluster go on before the next leader starts.
+func (h *history) restartAfterChanges() {
+	h.note("a stop")
+	h.stop()
+	clear(h.lagging)
+	for range h.random.IntN(3) {
+		h.changeApp()
+		h.clusterGoesOn()
+		h.pass(time.Duration(2+h.random.IntN(200)) * time.Second)
+	}
+	h.note("a start")
+	h.start()
+}
+
+// crash loses all that happened since the last save: a round of the controllers
+// and the engine, and what was told of it.
+func (h *history) crash() {
+	h.catchUp(true)
+	h.pass(time.Second)
+	h.save()
+	h.clusterGoesOn()
+	h.catchUp(true)
+	h.pass(time.Second)
+	h.note("a crash")
+	h.crashed = true
+	clear(h.lagging)
+	h.start()
+}
+
+func (h *history) write(objects ...object) {
+	for _, o := range objects {
+		h.objects[o.key()] = o
+		h.lag(o, func() { h.feeds[o.kind.Resource].Put(o.Object) })
+	}
+}
+
+func (h *history) remove(objects ...object) {
+	for _, o := range objects {
+		if _, exists := h.objects[o.key()]; exists {
+			delete(h.objects, o.key())
+			h.lag(o, func() { h.feeds[o.kind.Resource].Delete(o.Object) })
+		}
+	}
+}
+
+func (h *history) lag(o object, deliver func()) {
+	if h.Pipeline != nil {
+		h.lagging[o.kind.Resource] = append(h.lagging[o.kind.Resource], deliver)
+	}
+}
+
+// catchUp lets the watches deliver, in a random order.
+func (h *history) catchUp(all bool) {
 	kinds := allKinds()
-	for _, i := range m.random.Perm(len(kinds)) {
-		pending := m.lagging[kinds[i].Resource]
-		if m.random.Float64() >= chance {
+	for _, i := range h.random.Perm(len(kinds)) {
+		pending, events := h.lagging[kinds[i].Resource], kinds[i].Name == "Event"
+		if len(pending) == 0 || (!all || events) && h.fault(0.4) {
 			continue
 		}
-		if kinds[i].Name == "Event" {
+		if events {
 			pending = append(pending, pending[:len(pending)/3]...)
-			m.random.Shuffle(len(pending), func(a, b int) { pending[a], pending[b] = pending[b], pending[a] })
+			h.random.Shuffle(len(pending), func(a, b int) { pending[a], pending[b] = pending[b], pending[a] })
 		}
 		for _, deliver := range pending {
 			deliver()
 		}
-		delete(m.lagging, kinds[i].Resource)
+		delete(h.lagging, kinds[i].Resource)
 	}
 }
 
-func (m *model) change(a *app, state string) {
-	m.remove(a.pod)
-	a.pod, a.state = object{}, state
-	if state == "absent" {
-		m.remove(append(a.oldSets, a.set, a.deployment)...)
-		a.oldSets, a.set, a.deployment = nil, object{}, object{}
-		return
+// receiverAnswer has archive take everything at once. The teams' receivers are
+// down for one minute in three, and lose some of their answers.
+func (h *history) receiverAnswer(receiver, _ string, m sinks.Message) sinks.Result {
+	reliable := h.calm || receiver == "archive"
+	if !reliable && h.now.Unix()/60%3 == 0 {
+		return failing(sinks.Retry)
 	}
-	a.revision++
-	a.deployment = m.deployment(a.name, fmt.Sprint("v", a.revision), 1)
-	m.write(a.deployment)
-	if a.set.Object != nil {
-		a.oldSets = append(a.oldSets, m.replicaSet(a.deployment, a.revision-1, 0))
-		m.write(a.oldSets[len(a.oldSets)-1])
-	}
-	a.set = m.replicaSet(a.deployment, a.revision, 1)
-	if m.write(a.set); state == "stuck" {
-		a.event = m.failedCreate(a.set)
-		m.write(a.event)
-		return
-	}
-	a.pod = m.world.pod(a.set.name()+"-aaaaa", a.set)
-	m.write(a.pod)
-}
-
-// engines has the controllers try again, and Gatekeeper audit.
-func (m *model) engines() {
-	var failing []object
-	for _, a := range m.apps {
-		switch a.state {
-		case "stuck":
-			a.event = m.again(a.event, 1)
-			m.write(a.event)
-		case "failing":
-			if failing = append(failing, a.pod); m.random.IntN(2) == 0 {
-				m.write(m.finding(a.pod))
-			}
+	if m.Policy != maskingPolicy {
+		h.arrived[receiver] = append(h.arrived[receiver], m.Notification)
+		if receiver == "archive" {
+			h.note("told %s %s %s", m.Reason, m.Workload, m.Basis)
+			h.checkEnding(&m.Notification)
 		}
 	}
-	m.write(m.audit("deny", len(failing), failing...))
-}
-
-func (m *model) reliable(receiver, _ string, message sinks.Message) sinks.Result {
-	m.arrived[receiver] = append(m.arrived[receiver], message.Notification)
+	if !reliable && h.chance(0.2) {
+		return failing(sinks.Retry)
+	}
 	return sinks.Result{}
 }
 
-func (m *model) unreliable(receiver, target string, message sinks.Message) sinks.Result {
-	// Each receiver is down for one five minutes in three.
-	if (m.now.Unix()/300+int64(len(receiver)))%3 == 0 {
-		return failing(sinks.Retry)
+// checkEnding holds the reason of an ending to the truth.
+func (h *history) checkEnding(n *violation.Notification) {
+	i := slices.IndexFunc(h.apps, func(a *app) bool { return a.name == n.Workload.Name && a.kind == n.Workload.Kind })
+	if i < 0 {
+		h.tb.Errorf("%s is no workload", n.Workload)
+		return
 	}
-	result := m.reliable(receiver, target, message)
-	if m.random.IntN(5) == 0 {
-		return failing(sinks.Retry)
+	a, lastSeen := h.apps[i], n.LastSeen.Truncate(time.Second)
+	var isTrue bool
+	switch {
+	case n.Status == violation.Firing:
+		isTrue = a.everBad
+	case n.Reason == violation.Fixed:
+		isTrue = a.compliant() || !a.compliantUntil.Before(lastSeen)
+	case n.Reason == violation.Exempted:
+		isTrue = h.exempt
+	case n.Basis == "workload-deleted":
+		isTrue = !a.deleted.IsZero() && !a.deleted.Before(n.FirstSeen.Truncate(time.Second))
+	case n.Basis == "policy-deleted":
+		isTrue = h.policyGone
+	case n.Reason == violation.Expired:
+		isTrue = n.ResolvedAt.Sub(n.LastSeen) >= h.config.Lifecycle.ExpireDenialsAfter
 	}
-	return result
+	if !isTrue {
+		h.tb.Errorf("%s was told as %s (%s), which is false", n.Workload, n.Reason, n.Basis)
+	}
 }
 
-func (m *model) check() {
+// check is for when all has been calm for a while.
+func (h *history) check() {
 	for _, receiver := range []string{"a", "b", "archive"} {
-		believed := map[string]violation.Notification{}
-		for _, n := range m.arrived[receiver] {
-			name := n.Workload.String()
-			before := believed[name]
-			switch again := n.Episode == before.Episode && n.Sequence == before.Sequence; {
-			case again:
-			case n.Episode == before.Episode && n.Sequence != before.Sequence+1:
-				m.tb.Errorf("%s: %s went from sequence %d to %d", receiver, name, before.Sequence, n.Sequence)
-			case (n.Reason == violation.New) == (before.Status == violation.Firing):
-				m.tb.Errorf("%s: %s was told %q after %q", receiver, name, n.Reason, before.Reason)
+		believed := h.believed(receiver)
+		for _, a := range h.apps {
+			n := believed[a.name]
+			firing, want := n.Status == violation.Firing, h.expectation(a)
+			if receiver != h.team && receiver != "archive" {
+				want = mustBeOver
 			}
-			believed[name] = n
-		}
-		var got, want []string
-		for name, n := range believed {
-			if n.Status == violation.Firing {
-				got = append(got, fmt.Sprint(name, " stuck=", n.Stuck))
+			stuck := firing && n.Stuck
+			if want == mustBeOver && firing || want == mustBeOpen && (!firing || stuck) || want == mustBeStuck && !stuck {
+				h.tb.Errorf("%s believes that %s is %s (stuck %t), and it %s", receiver, a.name, n.Status, n.Stuck, want)
 			}
-		}
-		for _, a := range m.apps {
-			if (a.state == "failing" || a.state == "stuck") && (receiver == m.team || receiver == "archive") {
-				want = append(want, fmt.Sprint("Deployment/", a.name, " stuck=", a.state == "stuck"))
-			}
-		}
-		if slices.Sort(got); !slices.Equal(got, want) {
-			m.tb.Errorf("%s believes %q, and the truth is %q", receiver, got, want)
 		}
 	}
+}
+
+// believed returns a receiver's last notification of each workload, and checks their order.
+func (h *history) believed(receiver string) map[string]violation.Notification {
+	believed := map[string]violation.Notification{}
+	for _, n := range h.arrived[receiver] {
+		before := believed[n.Workload.Name]
+		believed[n.Workload.Name] = n
+		switch again := n.Episode == before.Episode && n.Sequence == before.Sequence; {
+		case again || h.crashed:
+		case n.Episode == before.Episode && n.Sequence != before.Sequence+1:
+			h.tb.Errorf("%s: %s went from sequence %d to %d", receiver, n.Workload, before.Sequence, n.Sequence)
+		case (n.Reason == violation.New) == (before.Status == violation.Firing):
+			h.tb.Errorf("%s: %s was told %q after %q", receiver, n.Workload, n.Reason, before.Reason)
+		}
+	}
+	return believed
 }

@@ -31,7 +31,10 @@ var allKinds = sync.OnceValue(func() []decode.Kind {
 	own, _ := catalog.Kind("kyverno.io", "Policy", "policies")
 	reports, _ := catalog.Kind("wgpolicyk8s.io", "PolicyReport", "policyreports")
 	teamRoutes, _ := catalog.Kind("violation-exporter.github.io", "ViolationRoute", "violationroutes")
-	kinds := append(decode.BuiltIn(), constraints, policies, own, reports, teamRoutes)
+	admission, _ := catalog.Kind("admissionregistration.k8s.io", "ValidatingAdmissionPolicy", "validatingadmissionpolicies")
+	exclusions, _ := catalog.Kind("config.gatekeeper.sh", "Config", "configs")
+	exceptions, _ := catalog.Kind("kyverno.io", "PolicyException", "policyexceptions")
+	kinds := append(decode.BuiltIn(), constraints, policies, own, reports, teamRoutes, admission, exclusions, exceptions)
 	slices.SortStableFunc(kinds, func(a, b decode.Kind) int { return int(a.Role) - int(b.Role) })
 	return kinds
 })

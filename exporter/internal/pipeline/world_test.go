@@ -81,13 +81,18 @@ func (h heard) String() string {
 
 // newWorld starts an exporter on a cluster with one namespace, shop.
 func newWorld(tb testing.TB, configText string) *world {
-	w := &world{
-		tb: tb, now: time.Date(2030, time.March, 4, 12, 0, 0, 0, time.UTC), config: parse(tb, configText),
-		objects: map[string]object{}, store: &memoryStore{shards: map[string][]byte{}},
-	}
+	w := stoppedWorld(tb, parse(tb, configText))
 	w.put(w.namespace("shop", "team", "a"))
 	w.start()
 	return w
+}
+
+// stoppedWorld is an empty cluster with no exporter.
+func stoppedWorld(tb testing.TB, cfg *config.Config) *world {
+	return &world{
+		tb: tb, now: time.Date(2030, time.March, 4, 12, 0, 0, 0, time.UTC), config: cfg,
+		objects: map[string]object{}, store: &memoryStore{shards: map[string][]byte{}},
+	}
 }
 
 func parse(tb testing.TB, text string) *config.Config {

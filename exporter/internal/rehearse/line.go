@@ -26,16 +26,24 @@ func describe(id *violation.Identity, facts violation.Facts) []string {
 		state += ", stuck"
 	} else if facts.Blocked {
 		state += ", blocked"
+	} else if facts.Enforced && facts.Action != violation.Deny {
+		state += ", enforced"
 	}
 	return []string{terminal.Printable(cmp.Or(id.Namespace, "-")), terminal.Printable(id.Workload.String()), terminal.Printable(policy), cmp.Or(state, "-")}
 }
 
-// message is empty for an ending, since the text is then no longer true.
+// message says why an ending is one, since the policy's text is then no longer true.
 func message(n *violation.Notification) string {
-	if len(n.Messages) == 0 || n.Status != violation.Firing {
+	switch {
+	case n.Exception != "":
+		return "Exception " + n.Exception + ". " + n.BasisText
+	case n.Status != violation.Firing:
+		return n.BasisText
+	case len(n.Messages) == 0:
 		return ""
+	default:
+		return n.Messages[0]
 	}
-	return n.Messages[0]
 }
 
 // fit returns text as one printable line of at most width characters.

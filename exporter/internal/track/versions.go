@@ -45,6 +45,8 @@ func (j judge) noteVersions(e *model.Evidence, s *model.Sighting, object, contro
 		revision(cached, j.cache.Template(cached).Hash)
 	case e.Class == model.Refusal || object == j.v.workload || cached != nil && !immutable(cached):
 		follow(&e.Spec, j.editable(e, cached))
+	case cached != nil && cached.Created.Second() > s.At.Second():
+		// It may be about an earlier object of this name, as a StatefulSet's Pods have.
 	case cached != nil:
 		revision(cached, j.cache.MadeFrom(cached))
 	case object.Kind == model.Pod:
