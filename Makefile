@@ -46,7 +46,7 @@ bench:
 generate:
 	@$(FETCH) helm >/dev/null
 	go generate ./...
-	go test -count=1 ./config -update
+	go test -count=1 ./config ./exporter/internal/lifecycle -update
 
 dist:
 	rm -rf dist

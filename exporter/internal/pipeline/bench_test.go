@@ -92,3 +92,42 @@ func liveBytes() int64 {
 	runtime.ReadMemStats(&stats)
 	return int64(stats.HeapAlloc)
 }
+
+// BenchmarkDaemonSet has each Pod of one DaemonSet fail five rules, and then be
+// replaced by one that passes. The time for a Pod must not grow with their number.
+func BenchmarkDaemonSet(b *testing.B) {
+	for _, n := range []int{500, 2000, 20_000} {
+		b.Run(fmt.Sprint("pods=", n), func(b *testing.B) {
+			for b.Loop() {
+				w := newWorld(b, oneReceiver)
+				w.put(w.kyvernoPolicy("ClusterPolicy", "", "Audit"))
+				w.rollDaemonSet(1, n, "fail")
+				w.rollDaemonSet(2, n, "pass")
+				w.pass(2 * time.Minute)
+				if fixed := w.metric("ended_total", "fixed"); len(w.heard) != 10 || fixed != 5 {
+					b.Fatalf("%d notifications, and %.0f fixed", len(w.heard), fixed)
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*n), "µs/pod")
+		})
+	}
+}
+
+// rollDaemonSet replaces the Pods of the revision before, one by one.
+func (w *world) rollDaemonSet(revision, pods int, result string) {
+	w.pass(2 * time.Second)
+	set := w.podSet("DaemonSet", "agent", revision, int32(pods))
+	w.put(set)
+	var results []string
+	for rule := range 5 {
+		results = append(results, fmt.Sprintf(`"source": "kyverno", "policy": "hygiene", "rule": "r%d", "result": %q`, rule, result))
+	}
+	for i := range pods {
+		if old, exists := w.objects[fmt.Sprintf("pods/shop/agent-%d-%d", revision-1, i)]; exists {
+			w.delete(old, w.reportWith(old.name(), old))
+		}
+		pod := w.revisionPod(fmt.Sprintf("agent-%d-%d", revision, i), set, revision)
+		w.put(pod, w.reportWith(pod.name(), pod, results...))
+		w.pass(10 * time.Millisecond)
+	}
+}

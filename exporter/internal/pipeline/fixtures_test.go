@@ -3,10 +3,12 @@ package pipeline_test
 import (
 	"fmt"
 	"strconv"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 
+	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 )
 
@@ -50,4 +52,23 @@ func (w *world) gatekeeperConfig(namespace, pattern string) object {
 func (w *world) policyException(namespace string) object {
 	return w.custom("PolicyException", w.meta("PolicyException", "platform", "legacy"),
 		fmt.Sprintf(`{"spec": {"exceptions": [{"policyName": "hygiene"}], "match": {"any": [{"resources": {"namespaces": [%q]}}]}}}`, namespace))
+}
+
+// revisionPod is a Pod of a StatefulSet or a DaemonSet.
+func (w *world) revisionPod(name string, owner object, revision int) object {
+	pod := w.pod(name, owner)
+	decode.Meta(pod.Object).Labels = revisionLabels(revision)
+	return pod
+}
+
+// reportWith is a report of the given name. Each result is the fields of a JSON object.
+func (w *world) reportWith(name string, o object, results ...string) object {
+	var objects []string
+	for _, fields := range results {
+		objects = append(objects, fmt.Sprintf(`{%s, "timestamp": {"seconds": %d}}`, fields, w.now.Unix()))
+	}
+	meta := decode.Meta(o.Object)
+	return w.custom("PolicyReport", w.meta("PolicyReport", meta.Namespace, name), fmt.Sprintf(
+		`{"scope": {"kind": %q, "namespace": %q, "name": %q, "uid": %q}, "results": [%s]}`,
+		o.kind.Name, meta.Namespace, meta.Name, meta.UID, strings.Join(objects, ",")))
 }

@@ -178,8 +178,7 @@ func (h *history) tryPod(a *app, m *maker) {
 		h.refuse(m, h.engine.refuse(h, a, name))
 	default:
 		h.note("Pod %s is admitted", name)
-		pod := h.world.pod(name, m.object)
-		decode.Meta(pod.Object).Labels = revisionLabels(m.spec.revision)
+		pod := h.revisionPod(name, m.object, m.spec.revision)
 		m.pods = append(m.pods, modelPod{pod, m.spec})
 		h.write(pod)
 		if a.kind == "Deployment" {

@@ -34,7 +34,8 @@ var allKinds = sync.OnceValue(func() []decode.Kind {
 	admission, _ := catalog.Kind("admissionregistration.k8s.io", "ValidatingAdmissionPolicy", "validatingadmissionpolicies")
 	exclusions, _ := catalog.Kind("config.gatekeeper.sh", "Config", "configs")
 	exceptions, _ := catalog.Kind("kyverno.io", "PolicyException", "policyexceptions")
-	kinds := append(decode.BuiltIn(), constraints, policies, own, reports, teamRoutes, admission, exclusions, exceptions)
+	cel, _ := catalog.Kind("policies.kyverno.io", "ValidatingPolicy", "validatingpolicies")
+	kinds := append(decode.BuiltIn(), constraints, policies, cel, own, reports, teamRoutes, admission, exclusions, exceptions)
 	slices.SortStableFunc(kinds, func(a, b decode.Kind) int { return int(a.Role) - int(b.Role) })
 	return kinds
 })

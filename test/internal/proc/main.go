@@ -2,6 +2,7 @@ package proc
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"os/signal"
@@ -9,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"testing"
 )
 
 // T is the part of testing.TB that the harness needs. Main gives one to code that is no test.
@@ -29,8 +31,11 @@ type T interface {
 //
 //	os.Exit(proc.Main(func(tb proc.T) int { cluster = kube.Start(tb); return m.Run() }))
 //
-// An interrupt also runs the cleanups.
+// An interrupt also runs the cleanups. With go test -short, nothing runs.
 func Main(body func(T) int) int {
+	if Short() {
+		return 0
+	}
 	ctx, cancel := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	s := &scope{ctx: ctx}
 	result := make(chan int, 1)
@@ -54,6 +59,17 @@ func Main(body func(T) int) int {
 		return 1
 	}
 	return code
+}
+
+// Short reports whether this is a run of go test -short, which starts no server and no browser.
+func Short() bool {
+	if !testing.Testing() {
+		return false
+	}
+	if !flag.Parsed() {
+		flag.Parse()
+	}
+	return testing.Short()
 }
 
 type scope struct {

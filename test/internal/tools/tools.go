@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"testing"
 
 	"github.com/violation-exporter/violation-exporter/test/internal/proc"
 )
@@ -154,8 +155,12 @@ func named(setting, path string) (string, error) {
 }
 
 // Path returns the path of a program, or fails the test and says how to get it.
+// With go test -short it skips the test, whether the program is there or not.
 func Path(tb proc.T, name Name) string {
 	tb.Helper()
+	if test, ok := tb.(testing.TB); ok && proc.Short() {
+		test.Skipf("-short leaves out what needs %s", name)
+	}
 	path, err := Find(name)
 	if err != nil {
 		tb.Fatal(err)
