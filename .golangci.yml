@@ -52,7 +52,7 @@ linters:
         - name: unreachable-code
         - name: var-declaration
         - name: var-naming
-    # Imports run one way; docs/architecture.md has the picture.
+    # Imports run one way. test/docs holds the packages under exporter/internal to the order in docs/architecture.md.
     depguard:
       rules:
         vocabulary:
@@ -101,89 +101,6 @@ linters:
           files: ["${base-path}/exporter/internal/**", "!$test"]
           deny:
             - {pkg: github.com/violation-exporter/violation-exporter/exporter$, desc: the wiring imports the stages}
-        # A stage imports only the stages that are listed before it.
-        stage-status:
-          list-mode: lax
-          files: ["${base-path}/exporter/internal/status/**", "!$test"]
-          deny: &later [{pkg: github.com/violation-exporter/violation-exporter/exporter/internal/, desc: a stage imports only earlier stages}]
-        stage-metrics:
-          list-mode: lax
-          files: ["${base-path}/exporter/internal/metrics/**", "!$test"]
-          deny: *later
-          allow: [&status github.com/violation-exporter/violation-exporter/exporter/internal/status]
-        stage-schedule:
-          list-mode: lax
-          files: ["${base-path}/exporter/internal/schedule/**", "!$test"]
-          deny: *later
-          allow: [*status, &metrics github.com/violation-exporter/violation-exporter/exporter/internal/metrics]
-        stage-cluster:
-          list-mode: lax
-          files: ["${base-path}/exporter/internal/cluster/**", "!$test"]
-          deny: *later
-          allow: [*status, *metrics, &schedule github.com/violation-exporter/violation-exporter/exporter/internal/schedule]
-        stage-decode:
-          list-mode: lax
-          files: ["${base-path}/exporter/internal/decode/**", "!$test"]
-          deny: *later
-          allow: [*status, *metrics, *schedule, &cluster github.com/violation-exporter/violation-exporter/exporter/internal/cluster]
-        stage-attribute:
-          list-mode: lax
-          files: ["${base-path}/exporter/internal/attribute/**", "!$test"]
-          deny: *later
-          allow: [*status, *metrics, *schedule, *cluster, &decode github.com/violation-exporter/violation-exporter/exporter/internal/decode]
-        stage-track:
-          list-mode: lax
-          files: ["${base-path}/exporter/internal/track/**", "!$test"]
-          deny: *later
-          allow: [*status, *metrics, *schedule, *cluster, *decode, &attribute github.com/violation-exporter/violation-exporter/exporter/internal/attribute]
-        stage-deliver:
-          list-mode: lax
-          files: ["${base-path}/exporter/internal/deliver/**", "!$test"]
-          deny: *later
-          allow: [*status, *metrics, *schedule, *cluster, *decode, *attribute, &track github.com/violation-exporter/violation-exporter/exporter/internal/track]
-        stage-state:
-          list-mode: lax
-          files: ["${base-path}/exporter/internal/state/**", "!$test"]
-          deny: *later
-          allow: [*status, *metrics, *schedule, *cluster, *decode, *attribute, *track, &deliver github.com/violation-exporter/violation-exporter/exporter/internal/deliver]
-        stage-pipeline:
-          list-mode: lax
-          files: ["${base-path}/exporter/internal/pipeline/**", "!$test"]
-          deny: *later
-          allow: [*status, *metrics, *schedule, *cluster, *decode, *attribute, *track, *deliver, &state github.com/violation-exporter/violation-exporter/exporter/internal/state]
-        stage-watch:
-          list-mode: lax
-          files: ["${base-path}/exporter/internal/watch/**", "!$test"]
-          deny: *later
-          allow: [*status, *metrics, *schedule, *cluster, *decode, *attribute, *track, *deliver, *state, &pipeline github.com/violation-exporter/violation-exporter/exporter/internal/pipeline]
-        stage-saved:
-          list-mode: lax
-          files: ["${base-path}/exporter/internal/saved/**", "!$test"]
-          deny: *later
-          allow: [*status, *metrics, *schedule, *cluster, *decode, *attribute, *track, *deliver, *state, *pipeline, &watch github.com/violation-exporter/violation-exporter/exporter/internal/watch]
-        stage-send:
-          list-mode: lax
-          files: ["${base-path}/exporter/internal/send/**", "!$test"]
-          deny: *later
-          allow: [*schedule, *deliver, *pipeline]
-        stage-rehearse:
-          list-mode: lax
-          files: ["${base-path}/exporter/internal/rehearse/**", "!$test"]
-          deny: *later
-          allow: [*status]
-        stage-lease:
-          list-mode: lax
-          files: ["${base-path}/exporter/internal/lease/**", "!$test"]
-          deny: *later
-          allow: [*status]
-        stage-web:
-          list-mode: lax
-          files: ["${base-path}/exporter/internal/web/**", "!$test"]
-          deny: *later
-          allow:
-            - *status
-            - github.com/violation-exporter/violation-exporter/exporter/internal/access
-            - github.com/violation-exporter/violation-exporter/exporter/internal/peer
   exclusions:
     presets: [std-error-handling]
     rules:
