@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"sync"
 	"time"
@@ -14,12 +15,7 @@ import (
 	"github.com/violation-exporter/violation-exporter/exporter/internal/teams"
 )
 
-const (
-	// saveEvery bounds what a crash makes the next leader repeat.
-	saveEvery   = time.Second
-	saveTimeout = 30 * time.Second
-	pruneEvery  = 5 * time.Minute
-)
+const pruneEvery = 5 * time.Minute
 
 // lead runs one term. When stop ends it finishes in good order. When held ends
 // it stops at once, since another replica may be sending by then.
@@ -78,33 +74,17 @@ func (d *daemon) lead(stop, held context.Context) error {
 	workers.Drain()
 	stopSaving()
 	saver.Wait()
-	if held.Err() != nil {
+	if held.Err() != nil && stop.Err() == nil {
 		d.Log.Warn("no longer leading")
 		return nil
 	}
 	last, cancel := context.WithDeadline(held, deadline)
 	defer cancel()
 	if err := d.saveLast(last); err != nil {
-		d.Log.Error("stopped without saving, so the next leader will repeat what was sent since the last save", "error", err)
-	} else {
-		d.Log.Info("stopped")
+		return fmt.Errorf("stopped without saving, so the next leader will repeat what was sent since the last save: %w", err)
 	}
+	d.Log.Info("stopped")
 	return nil
-}
-
-// saveLast rides out a short fault. A lasting one must not keep the standby waiting.
-func (d *daemon) saveLast(ctx context.Context) error {
-	for pause := 250 * time.Millisecond; ; pause *= 2 {
-		err := d.save(ctx)
-		if err == nil || errors.Is(err, state.ErrDeposed) || pause > 2*time.Second {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return err
-		case <-time.After(pause):
-		}
-	}
 }
 
 // load tries until it can, unless the state is of a format that it never will.
@@ -117,7 +97,8 @@ func (d *daemon) load(ctx context.Context) error {
 		if _, newer := errors.AsType[*state.NewerFormatError](err); newer || err != nil && ctx.Err() != nil {
 			return err
 		}
-		if d.noteState("load", "cannot load the state, and delivers nothing until it can", err); err == nil {
+		d.noteState("load", "cannot load the state, and delivers nothing until it can", err)
+		if err == nil {
 			if d.store != nil {
 				d.Log.Info("state loaded", "took", time.Since(began).Round(time.Millisecond))
 			}
@@ -165,52 +146,5 @@ func (d *daemon) tick(ctx context.Context) {
 		if next := d.pipeline.Tick(); next != schedule.Never {
 			timer.Reset(time.Until(next.Time()))
 		}
-	}
-}
-
-func (d *daemon) keepSaving(ctx context.Context, depose func()) {
-	// A term begins by catching up, which a crash loop would otherwise repeat for ever.
-	for pause := saveEvery / 4; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(pause):
-		}
-		attempt, cancel := context.WithTimeout(ctx, saveTimeout)
-		err := d.save(attempt)
-		cancel()
-		switch {
-		case errors.Is(err, state.ErrDeposed):
-			d.Log.Warn("another replica has taken over the state")
-			depose()
-			return
-		case err != nil:
-			pause = min(max(2*pause, saveEvery), 8*saveEvery)
-		default:
-			pause = saveEvery
-		}
-	}
-}
-
-func (d *daemon) save(ctx context.Context) error {
-	err := d.pipeline.Save(ctx)
-	if !errors.Is(err, context.Canceled) && !errors.Is(err, state.ErrDeposed) {
-		d.noteState("save", "cannot save the state; delivery goes on, and a restart now would repeat some of it", err)
-	}
-	return err
-}
-
-// noteState logs a fault when it begins or changes.
-func (d *daemon) noteState(operation, message string, err error) {
-	if err == nil {
-		if d.metrics.StateOK.Set(1); d.stateError.Swap(nil) != nil {
-			d.Log.Info("the state works again")
-		}
-		return
-	}
-	d.metrics.StateOK.Set(0)
-	d.metrics.StateErrors.WithLabelValues(operation).Inc()
-	if before := d.stateError.Swap(&err); before == nil || (*before).Error() != err.Error() {
-		d.Log.Error(message, "error", err)
 	}
 }

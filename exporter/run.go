@@ -157,7 +157,10 @@ func (d *daemon) connect() (closeStore func(), err error) {
 		log.Info("starting", "state", d.StateDirectory)
 		return func() { _ = directory.Close() }, nil
 	case d.StateNamespace != "":
-		d.store = state.NewConfigMaps(d.core.ConfigMaps(d.StateNamespace), d.Name)
+		d.store, err = state.NewConfigMaps(cfg, d.StateNamespace, d.Name)
+		if err != nil {
+			return nil, fmt.Errorf("Kubernetes client: %w", err)
+		}
 		d.election = lease.New(leases, d.StateNamespace, d.Name, d.Identity, d.LeaseDuration, d.Log)
 		log.Info("starting", "state_namespace", d.StateNamespace, "identity", d.Identity)
 	default:

@@ -107,8 +107,8 @@ groups:
           ) > 0
         labels: {severity: warning}
         annotations:
-          summary: A shard of the state was damaged and set aside.
-          description: Its open violations are announced again. Find out what else writes to the state.
+          summary: A shard of the state was damaged or deleted.
+          description: Its open violations may be announced again. Find out what else writes to the state.
 
       - alert: ViolationExporterLimitHit
         expr: |

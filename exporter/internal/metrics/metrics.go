@@ -85,7 +85,7 @@ func New(registry prometheus.Registerer) *Metrics {
 		Reloads:     counter("config_reloads_total", "Reloads of the config, by result (success, failure).", "result"),
 		ReloadOK:    gauge("config_last_reload_successful", "1 if the config file is the one in use, 0 if it was refused.").WithLabelValues(),
 		StateWrites: counter("state_writes_total", "Shards of state written.").WithLabelValues(),
-		StateDamage: counter("state_damaged_shards_total", "Shards that could not be read and were set aside.").WithLabelValues(),
+		StateDamage: counter("state_damaged_shards_total", "Shards that could not be read, or that something else deleted.").WithLabelValues(),
 		StateErrors: counter("state_errors_total", "Failures to load or save state, by operation (load, save).", "operation"),
 		StateBytes:  gauge("state_bytes", "Size of the stored state.").WithLabelValues(),
 		StateOK:     gauge("state_up", "0 while the last load or save of state failed, else 1.").WithLabelValues(),

@@ -50,7 +50,8 @@ func (p *Pipeline) Lead(ctx context.Context, store state.Store) error {
 	if store != nil {
 		t.keeper = &state.Keeper{Store: store, Shards: state.NewShards(), Lock: &p.mu, Metrics: p.metrics, Log: p.directLog}
 		var err error
-		if loaded, err = t.keeper.Load(ctx); err != nil {
+		loaded, err = t.keeper.Load(ctx)
+		if err != nil {
 			return err
 		}
 	}
@@ -99,6 +100,18 @@ func (p *Pipeline) Save(ctx context.Context) error {
 		return nil
 	}
 	return t.keeper.Save(ctx, limit)
+}
+
+// VerifyState has the next Save write what has been deleted from the store. It must not overlap with Save.
+func (p *Pipeline) VerifyState(ctx context.Context) error {
+	p.mu.Lock()
+	t := p.term
+	idle := !p.running() || t.keeper == nil
+	p.mu.Unlock()
+	if idle {
+		return nil
+	}
+	return t.keeper.Verify(ctx)
 }
 
 // Prune drops what is kept only for a while. Call it every few minutes.

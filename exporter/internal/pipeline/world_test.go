@@ -271,6 +271,10 @@ func (s *memoryStore) Load(context.Context) (map[string][]byte, error) {
 
 func (s *memoryStore) Claim(context.Context) error { return nil }
 
+func (s *memoryStore) Names(context.Context) ([]string, error) {
+	return slices.Collect(maps.Keys(s.shards)), nil
+}
+
 func (s *memoryStore) Put(_ context.Context, name string, data []byte) error {
 	s.shards[name] = data
 	s.writes++

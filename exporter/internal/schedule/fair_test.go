@@ -20,7 +20,7 @@ func TestFairQueueEvictsTheOldestOfTheLargestOwner(t *testing.T) {
 	times := map[*owned]Instant{}
 	for range 5000 {
 		item := items[random.IntN(len(items))]
-		switch choice := random.IntN(6); {
+		switch choice := random.IntN(8); {
 		case choice == 0:
 			q.Set(item.owner, item, Never)
 			delete(times, item)
@@ -36,11 +36,22 @@ func TestFairQueueEvictsTheOldestOfTheLargestOwner(t *testing.T) {
 				}
 			}
 			delete(times, evicted)
+		case choice == 2:
+			now, earliest := Instant(random.IntN(300)), Never
+			for _, at := range times {
+				earliest = min(earliest, at)
+			}
+			next := q.Next()
+			popped, ok := q.Pop(now)
+			if next != earliest || ok != (earliest <= now) || ok && times[popped] != earliest {
+				t.Fatalf("at %d, next is %d and pop gives %t; the earliest is %d", now, next, ok, earliest)
+			}
+			delete(times, popped)
 		default:
 			times[item] = Instant(random.IntN(1000))
 			q.Set(item.owner, item, times[item])
 		}
-		if q.Len() != len(times) {
+		if q.Len() != len(times) || q.LenOf("a")+q.LenOf("b")+q.LenOf("c") != len(times) {
 			t.Fatalf("%d items, want %d", q.Len(), len(times))
 		}
 	}

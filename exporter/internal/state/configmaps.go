@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -12,6 +13,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
 )
 
 const (
@@ -26,32 +29,55 @@ const (
 // on the version last seen. A writer that meets another's term stops.
 type ConfigMaps struct {
 	client typedcorev1.ConfigMapInterface
-	name   string
-	term   int64
+	// heads lists the ConfigMaps without their data.
+	heads metadata.ResourceInterface
+	name  string
+	term  int64
 	// versions has each shard's resource version. loaded has their data until Claim.
 	versions map[string]string
 	loaded   map[string][]byte
 }
 
 // NewConfigMaps returns the Store of the installation called name.
-func NewConfigMaps(client typedcorev1.ConfigMapInterface, name string) *ConfigMaps {
-	return &ConfigMaps{client: client, name: name}
+func NewConfigMaps(cfg *rest.Config, namespace, name string) (*ConfigMaps, error) {
+	core, coreErr := typedcorev1.NewForConfig(cfg)
+	heads, headsErr := metadata.NewForConfig(cfg)
+	if err := cmp.Or(coreErr, headsErr); err != nil {
+		return nil, err
+	}
+	resource := corev1.SchemeGroupVersion.WithResource("configmaps")
+	return &ConfigMaps{client: core.ConfigMaps(namespace), heads: heads.Resource(resource).Namespace(namespace), name: name}, nil
 }
 
 func (s *ConfigMaps) objectName(shard string) string { return s.name + "-state-" + shard }
 
-func termOf(object *corev1.ConfigMap) int64 {
-	term, _ := strconv.ParseInt(object.Annotations[termAnnotation], 10, 64)
+func termOf(object metav1.Object) int64 {
+	term, _ := strconv.ParseInt(object.GetAnnotations()[termAnnotation], 10, 64)
 	return term
 }
 
-func (s *ConfigMaps) list(ctx context.Context) (*corev1.ConfigMapList, error) {
-	return s.client.List(ctx, metav1.ListOptions{LabelSelector: stateLabel + "=" + s.name})
+func (s *ConfigMaps) selector() metav1.ListOptions {
+	return metav1.ListOptions{LabelSelector: stateLabel + "=" + s.name}
+}
+
+// Names implements Store.
+func (s *ConfigMaps) Names(ctx context.Context) ([]string, error) {
+	list, err := s.heads.List(ctx, s.selector())
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for i := range list.Items {
+		if shard, ok := strings.CutPrefix(list.Items[i].Name, s.objectName("")); ok {
+			names = append(names, shard)
+		}
+	}
+	return names, nil
 }
 
 // Load implements Store.
 func (s *ConfigMaps) Load(ctx context.Context) (map[string][]byte, error) {
-	list, err := s.list(ctx)
+	list, err := s.client.List(ctx, s.selector())
 	if err != nil {
 		return nil, err
 	}
@@ -83,12 +109,13 @@ func (s *ConfigMaps) Claim(ctx context.Context) error {
 	}
 	s.loaded = nil
 	// A stamp notices a shard that was changed since Load, but not one that was created.
-	list, err := s.list(ctx)
+	list, err := s.heads.List(ctx, s.selector())
 	if err != nil {
 		return err
 	}
 	for i := range list.Items {
-		if object := &list.Items[i]; strings.HasPrefix(object.Name, s.objectName("")) && termOf(object) != s.term {
+		object := &list.Items[i]
+		if strings.HasPrefix(object.Name, s.objectName("")) && termOf(object) != s.term {
 			return fmt.Errorf("another replica wrote %s during the takeover", object.Name)
 		}
 	}
@@ -157,6 +184,12 @@ func (s *ConfigMaps) Put(ctx context.Context, shard string, data []byte) error {
 
 // Delete implements Store.
 func (s *ConfigMaps) Delete(ctx context.Context, shard string) error {
+	if s.versions[shard] == "" {
+		// It may have been created by a write whose answer was lost.
+		if err := s.refresh(ctx, shard); err != nil {
+			return err
+		}
+	}
 	return s.conditionally(ctx, shard, func() error {
 		version, stored := s.versions[shard]
 		if !stored {

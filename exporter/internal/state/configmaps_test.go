@@ -3,21 +3,28 @@ package state
 import (
 	"context"
 	"errors"
+	"os"
 	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/yaml"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
 
 	"github.com/violation-exporter/violation-exporter/test/apiserver"
 )
 
 // The cases share one real API server, and each has a namespace of its own.
 func TestConfigMaps(t *testing.T) {
-	client := typedcorev1.NewForConfigOrDie(apiserver.Start(t))
-	for name, test := range map[string]func(*testing.T, typedcorev1.ConfigMapInterface){
+	cfg := rest.CopyConfig(apiserver.Start(t))
+	cfg.QPS = -1
+	client := typedcorev1.NewForConfigOrDie(cfg)
+	for name, test := range map[string]func(*testing.T, namespace){
+		"writes deleted shards again":                             writesDeletedShardsAgain,
+		"opens the first release's":                               opensTheFirstReleasesConfigMaps,
 		"fences a deposed leader":                                 fencesADeposedLeader,
 		"refuses a claim on what has changed since it was loaded": refusesAClaimOnWhatHasChangedSinceItWasLoaded,
 		"refuses a claim that missed a shard":                     refusesAClaimThatMissedAShard,
@@ -26,11 +33,26 @@ func TestConfigMaps(t *testing.T) {
 		"sets a damaged shard aside and loads the rest":           setsADamagedShardAsideAndLoadsTheRest,
 	} {
 		t.Run(name, func(t *testing.T) {
-			namespace, err := client.Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "state-"}}, metav1.CreateOptions{})
+			created, err := client.Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "state-"}}, metav1.CreateOptions{})
 			must(t, err)
-			test(t, client.ConfigMaps(namespace.Name))
+			test(t, namespace{client.ConfigMaps(created.Name), t, cfg, created.Name})
 		})
 	}
+}
+
+// namespace is the ConfigMaps of one case.
+type namespace struct {
+	typedcorev1.ConfigMapInterface
+	t    *testing.T
+	cfg  *rest.Config
+	name string
+}
+
+// store returns an installation's, as another process would have it.
+func (n namespace) store(installation string) *ConfigMaps {
+	s, err := NewConfigMaps(n.cfg, n.name, installation)
+	must(n.t, err)
+	return s
 }
 
 func must(t *testing.T, err error) {
@@ -48,9 +70,9 @@ func load(t *testing.T, s *ConfigMaps) map[string][]byte {
 }
 
 // lead claims the store, and writes its own name to some shards.
-func lead(t *testing.T, client typedcorev1.ConfigMapInterface, name string, shards ...string) *ConfigMaps {
+func lead(t *testing.T, client namespace, name string, shards ...string) *ConfigMaps {
 	t.Helper()
-	s := NewConfigMaps(client, "exporter")
+	s := client.store("exporter")
 	load(t, s)
 	must(t, s.Claim(t.Context()))
 	for _, shard := range shards {
@@ -59,12 +81,12 @@ func lead(t *testing.T, client typedcorev1.ConfigMapInterface, name string, shar
 	return s
 }
 
-func fencesADeposedLeader(t *testing.T, client typedcorev1.ConfigMapInterface) {
+func fencesADeposedLeader(t *testing.T, client namespace) {
 	ctx := t.Context()
 	old := lead(t, client, "old", "0000", "0001", "0002", "0003")
 	successor := lead(t, client, "successor", "0001", "0004")
 	must(t, successor.Delete(ctx, "0003"))
-	before := load(t, NewConfigMaps(client, "exporter"))
+	before := load(t, client.store("exporter"))
 	// The successor has stamped, written, stamped, deleted, created and never known these.
 	for _, shard := range []string{"0000", "0001", "0002", "0003", "0004", "0005"} {
 		for range 2 {
@@ -76,14 +98,14 @@ func fencesADeposedLeader(t *testing.T, client typedcorev1.ConfigMapInterface) {
 			}
 		}
 	}
-	if after := load(t, NewConfigMaps(client, "exporter")); !sameShards(before, after) {
+	if after := load(t, client.store("exporter")); !sameShards(before, after) {
 		t.Errorf("the state went from %q to %q", before, after)
 	}
 	must(t, successor.Put(ctx, "0002", []byte("successor")))
 }
 
-func refusesAClaimOnWhatHasChangedSinceItWasLoaded(t *testing.T, client typedcorev1.ConfigMapInterface) {
-	late := NewConfigMaps(client, "exporter")
+func refusesAClaimOnWhatHasChangedSinceItWasLoaded(t *testing.T, client namespace) {
+	late := client.store("exporter")
 	load(t, late)
 	old := lead(t, client, "old", "0001")
 	if late.Claim(t.Context()) == nil {
@@ -100,8 +122,8 @@ func refusesAClaimOnWhatHasChangedSinceItWasLoaded(t *testing.T, client typedcor
 	must(t, late.Claim(t.Context()))
 }
 
-func refusesAClaimThatMissedAShard(t *testing.T, client typedcorev1.ConfigMapInterface) {
-	old, successor := lead(t, client, "old"), NewConfigMaps(client, "exporter")
+func refusesAClaimThatMissedAShard(t *testing.T, client namespace) {
+	old, successor := lead(t, client, "old"), client.store("exporter")
 	load(t, successor)
 	must(t, old.Put(t.Context(), "0001", []byte("old")))
 	if successor.Claim(t.Context()) == nil {
@@ -124,10 +146,10 @@ func (f *forgetful) Update(ctx context.Context, object *corev1.ConfigMap, option
 	return stored, err
 }
 
-func takesNoOtherChangeForASuccessor(t *testing.T, server typedcorev1.ConfigMapInterface) {
-	client, ctx := &forgetful{ConfigMapInterface: server}, t.Context()
+func takesNoOtherChangeForASuccessor(t *testing.T, client namespace) {
+	ctx := t.Context()
 	s := lead(t, client, "first", "0001", "0002", "0003")
-	client.lose = true
+	s.client = &forgetful{ConfigMapInterface: client, lose: true}
 	if s.Put(ctx, "0001", []byte("unanswered")) == nil {
 		t.Fatal("the answer was not lost")
 	}
@@ -135,26 +157,26 @@ func takesNoOtherChangeForASuccessor(t *testing.T, server typedcorev1.ConfigMapI
 	must(t, errors.Join(err, client.Delete(ctx, "exporter-state-0003", metav1.DeleteOptions{})))
 	for _, shard := range []string{"0001", "0002", "0003"} {
 		must(t, s.Put(ctx, shard, []byte("second")))
-		if got := load(t, NewConfigMaps(client, "exporter"))[shard]; string(got) != "second" {
+		if got := load(t, client.store("exporter"))[shard]; string(got) != "second" {
 			t.Errorf("shard %s is %q", shard, got)
 		}
 	}
 }
 
-func holdsTheLargestShardAndKeepsInstallationsApart(t *testing.T, client typedcorev1.ConfigMapInterface) {
+func holdsTheLargestShardAndKeepsInstallationsApart(t *testing.T, client namespace) {
 	must(t, lead(t, client, "first").Put(t.Context(), "0001", []byte(strings.Repeat("x", maxShard))))
-	if shards := load(t, NewConfigMaps(client, "another")); len(shards) > 0 {
+	if shards := load(t, client.store("another")); len(shards) > 0 {
 		t.Errorf("another installation has %d shards", len(shards))
 	}
 }
 
-func setsADamagedShardAsideAndLoadsTheRest(t *testing.T, client typedcorev1.ConfigMapInterface) {
+func setsADamagedShardAsideAndLoadsTheRest(t *testing.T, client namespace) {
 	for range 2 {
-		before := open(t, NewConfigMaps(client, "exporter"))
+		before := open(t, client.store("exporter"))
 		before.add(before.ledger.Len()*10, several)
 		before.mustSave()
 		must(t, before.Store.Put(t.Context(), "0001", []byte("damaged")))
-		after := open(t, NewConfigMaps(client, "exporter"))
+		after := open(t, client.store("exporter"))
 		if want := before.ledger.Len() - len(before.Shards.all["0001"].entries); after.ledger.Len() != want {
 			t.Errorf("%d violations loaded, want %d", after.ledger.Len(), want)
 		}
@@ -163,5 +185,42 @@ func setsADamagedShardAsideAndLoadsTheRest(t *testing.T, client typedcorev1.Conf
 			t.Errorf("%q was set aside", aside.BinaryData)
 		}
 		after.mustSave()
+	}
+}
+
+func writesDeletedShardsAgain(t *testing.T, client namespace) {
+	r := open(t, client.store("exporter"))
+	r.add(0, several)
+	r.mustSave()
+	must(t, client.DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
+	must(t, r.Verify(t.Context()))
+	r.mustSave()
+	if stored := open(t, client.store("exporter")).ledger.Len(); stored != several {
+		t.Errorf("%d of %d violations are stored", stored, several)
+	}
+}
+
+// ReleasedConfigMap returns the one that the first release's binary wrote.
+func ReleasedConfigMap(t *testing.T) *corev1.ConfigMap {
+	t.Helper()
+	file, err := os.Open("testdata/first-release/configmaps/configmaps.yaml")
+	must(t, err)
+	defer file.Close()
+	var list corev1.ConfigMapList
+	must(t, yaml.NewYAMLToJSONDecoder(file).Decode(&list))
+	return &list.Items[0]
+}
+
+func opensTheFirstReleasesConfigMaps(t *testing.T, client namespace) {
+	released := ReleasedConfigMap(t)
+	released.Namespace, released.ResourceVersion = "", ""
+	_, err := client.Create(t.Context(), released, metav1.CreateOptions{})
+	must(t, err)
+	records, err := decodeShard(headShard, released.BinaryData[dataKey])
+	must(t, err)
+	store := client.store("violation-exporter")
+	r := open(t, store)
+	if !r.resumed || r.ledger.Len() != len(records) || store.term != 2 {
+		t.Errorf("resumed is %t in term %d, with %d of %d violations", r.resumed, store.term, r.ledger.Len(), len(records))
 	}
 }

@@ -22,17 +22,43 @@ type Directory struct {
 
 // OpenDirectory creates the directory if need be, and locks it until Close.
 func OpenDirectory(path string) (*Directory, error) {
+	lock, err := lockDirectory(path)
+	if err != nil {
+		return nil, err
+	}
+	return &Directory{path: path, lock: lock}, nil
+}
+
+func lockDirectory(path string) (*flock.Flock, error) {
 	if err := os.MkdirAll(path, 0o700); err != nil {
 		return nil, fmt.Errorf("state directory: %w", err)
 	}
 	lock := flock.New(filepath.Join(path, "lock"))
-	switch locked, err := lock.TryLock(); {
-	case err != nil:
+	locked, err := lock.TryLock()
+	if err != nil {
 		return nil, fmt.Errorf("lock the state directory: %w", err)
-	case !locked:
+	}
+	if !locked {
 		return nil, fmt.Errorf("state directory %s is in use by another process; replicas share state with --state-namespace", path)
 	}
-	return &Directory{path: path, lock: lock}, nil
+	return lock, nil
+}
+
+// keepLocked creates and locks the directory again if its lock file has been
+// deleted. It fails if another process has taken the directory since.
+func (d *Directory) keepLocked() error {
+	held, heldErr := d.lock.Stat()
+	current, currentErr := os.Stat(d.lock.Path())
+	if heldErr == nil && currentErr == nil && os.SameFile(held, current) {
+		return nil
+	}
+	lock, err := lockDirectory(d.path)
+	if err != nil {
+		return err
+	}
+	old := d.lock
+	d.lock = lock
+	return old.Close()
 }
 
 // Close releases the lock.
@@ -40,18 +66,35 @@ func (d *Directory) Close() error { return d.lock.Close() }
 
 func (d *Directory) file(name string) string { return filepath.Join(d.path, name+shardSuffix) }
 
-// Load implements Store.
-func (d *Directory) Load(context.Context) (map[string][]byte, error) {
+// Names implements Store.
+func (d *Directory) Names(context.Context) ([]string, error) {
+	if err := d.keepLocked(); err != nil {
+		return nil, err
+	}
 	files, err := os.ReadDir(d.path)
 	if err != nil {
 		return nil, err
 	}
-	shards := map[string][]byte{}
+	var names []string
 	for _, file := range files {
 		if name, ok := strings.CutSuffix(file.Name(), shardSuffix); ok {
-			if shards[name], err = os.ReadFile(d.file(name)); err != nil {
-				return nil, err
-			}
+			names = append(names, name)
+		}
+	}
+	return names, nil
+}
+
+// Load implements Store.
+func (d *Directory) Load(ctx context.Context) (map[string][]byte, error) {
+	names, err := d.Names(ctx)
+	if err != nil {
+		return nil, err
+	}
+	shards := map[string][]byte{}
+	for _, name := range names {
+		shards[name], err = os.ReadFile(d.file(name))
+		if err != nil {
+			return nil, err
 		}
 	}
 	return shards, nil
@@ -62,13 +105,17 @@ func (d *Directory) Claim(context.Context) error { return nil }
 
 // Put implements Store. A crash leaves the old shard or the new one, whole.
 func (d *Directory) Put(_ context.Context, name string, data []byte) error {
+	if err := d.keepLocked(); err != nil {
+		return err
+	}
 	partial := filepath.Join(d.path, "partial")
 	file, err := os.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
 	}
 	_, err = file.Write(data)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+	err = errors.Join(err, file.Sync(), file.Close())
+	if err != nil {
 		return err
 	}
 	if err := os.Rename(partial, d.file(name)); err != nil {
@@ -79,6 +126,9 @@ func (d *Directory) Put(_ context.Context, name string, data []byte) error {
 
 // Delete implements Store.
 func (d *Directory) Delete(_ context.Context, name string) error {
+	if err := d.keepLocked(); err != nil {
+		return err
+	}
 	if err := os.Remove(d.file(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

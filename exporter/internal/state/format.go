@@ -90,9 +90,11 @@ func decodeShard(name string, data []byte) ([]Record, error) {
 	}
 	var records []Record
 	unpacked := &io.LimitedReader{R: zip, N: maxUnpacked + 1}
-	for lines := json.NewDecoder(unpacked); ; {
+	lines := json.NewDecoder(unpacked)
+	for {
 		var record Record
-		switch err := lines.Decode(&record); {
+		err := lines.Decode(&record)
+		switch {
 		case unpacked.N == 0:
 			return nil, fmt.Errorf("it unpacks to more than %d MiB", maxUnpacked>>20)
 		case errors.Is(err, io.EOF):

@@ -6,11 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
-	"slices"
 	"sync"
 
-	"github.com/violation-exporter/violation-exporter/exporter/internal/deliver"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/metrics"
 )
 
@@ -28,125 +25,41 @@ type Keeper struct {
 	encoder encoder
 }
 
-// Loaded is a store's content, read and claimed.
-type Loaded struct {
-	// Resumed says that a leader has run before.
-	Resumed bool
-	records []loadedRecord
-	sizes   map[string]int
-	// stale has the shards that hold something damaged or superseded.
-	stale []string
-}
-
-type loadedRecord struct {
-	*Record
-	shard string
-}
-
-// Load reads and claims the store, and sets damaged shards aside. It changes
-// nothing if any shard has a newer format.
-func (k *Keeper) Load(ctx context.Context) (*Loaded, error) {
-	shards, err := k.Store.Load(ctx)
-	if err != nil {
-		return nil, err
-	}
-	loaded := &Loaded{Resumed: len(shards) > 0, sizes: map[string]int{}}
-	damage := map[string]error{}
-	for _, name := range slices.Sorted(maps.Keys(shards)) {
-		records, err := decodeShard(name, shards[name])
-		if _, newer := errors.AsType[*NewerFormatError](err); newer {
-			return nil, err
-		} else if err != nil {
-			damage[name] = err
-		}
-		loaded.sizes[name] = max(len(shards[name]), 1)
-		// Each is copied, so that it can be freed as soon as it has been restored.
-		for _, record := range records {
-			loaded.records = append(loaded.records, loadedRecord{&record, name})
-		}
-	}
-	if err := k.Store.Claim(ctx); err != nil {
-		return nil, err
-	}
-	for name, cause := range damage {
-		where, err := k.Store.SetAside(ctx, name, shards[name])
-		if err != nil {
-			return nil, fmt.Errorf("set damaged shard %s aside: %w", name, err)
-		}
-		k.Metrics.StateDamage.Inc()
-		k.Log.Error("a shard of the state is damaged, and its open violations will be announced again", "shard", name, "error", cause, "kept_as", where)
-		// What that shard knew to be over must not be taken for news.
-		loaded.Resumed, loaded.stale = false, append(loaded.stale, name)
-	}
-	loaded.order()
-	return loaded, nil
-}
-
-// order puts the episodes of each violation oldest first. Where a crash has
-// left an episode in two shards, it keeps the copy that had come further.
-func (l *Loaded) order() {
-	progress := func(r loadedRecord) (sum int64) {
-		for _, d := range r.Destinations {
-			sum += int64(d.Sequence)
-		}
-		return 2*sum + int64(min(r.Ended, 1))
-	}
-	slices.SortFunc(l.records, func(a, b loadedRecord) int {
-		began := cmp.Compare(cmp.Or(a.Opened, a.Ended), cmp.Or(b.Opened, b.Ended))
-		if order := cmp.Or(began, cmp.Compare(a.Generation, b.Generation), cmp.Compare(a.Episode, b.Episode)); order != 0 {
-			return order
-		}
-		return cmp.Or(cmp.Compare(progress(b), progress(a)), cmp.Compare(a.shard, b.shard))
-	})
-	l.records = slices.CompactFunc(l.records, func(a, b loadedRecord) bool {
-		same := a.Episode == b.Episode && a.Identity == b.Identity
-		if same {
-			l.stale = append(l.stale, a.shard, b.shard)
-		}
-		return same
-	})
-}
-
-// Restore hands each record to restore, and notes where it is stored. The caller holds the lock.
-func (k *Keeper) Restore(loaded *Loaded, restore func(*Record) *deliver.Entry) {
-	for name, size := range loaded.sizes {
-		sh := k.Shards.named(name)
-		sh.stored, sh.dirty = size, slices.Contains(loaded.stale, name)
-	}
-	for i, record := range loaded.records {
-		loaded.records[i].Record = nil
-		digest, weight := measure(*record.Record)
-		k.Shards.add(k.Shards.named(record.shard), restore(record.Record), digest, weight)
-	}
-	k.Metrics.StateBytes.Set(float64(k.Shards.size()))
-}
-
-// Save writes the shards that are out of date. One that fails stays so, and the
-// rest are still tried. No shard may grow the state past limit bytes.
+// Save writes all that had changed when it was called. A shard that fails stays
+// out of date, and the rest are still tried. The state stays within limit bytes.
 func (k *Keeper) Save(ctx context.Context, limit int) error {
+	k.locked(func() { k.Shards.readmit(limit) })
 	k.review()
-	var dirty []*shard
-	k.locked(func() { dirty = k.Shards.outOfDate() })
+	return k.writeWithin(ctx, limit)
+}
 
-	var failure error
-	for _, sh := range dirty {
-		if err := k.save(ctx, sh, limit); errors.Is(err, ErrDeposed) || err != nil && ctx.Err() != nil {
-			return err
-		} else if err != nil && failure == nil {
-			failure = fmt.Errorf("shard %s: %w", sh.name, err)
-		}
+// Verify finds the shards that something else has deleted, and has the next Save write them again.
+func (k *Keeper) Verify(ctx context.Context) error {
+	names, err := k.Store.Names(ctx)
+	if err != nil {
+		return fmt.Errorf("list the shards: %w", err)
 	}
-	return failure
+	var lost int
+	k.locked(func() { lost = k.Shards.keepStored(names) })
+	if lost > 0 {
+		k.Metrics.StateDamage.Add(float64(lost))
+		k.Log.Error("shards of the state were deleted, and will be written again", "shards", lost)
+	}
+	return nil
 }
 
 // review finds out which of the touched entries have changed. What is touched
 // meanwhile waits for the next save, or a busy ledger could put this one off for ever.
 func (k *Keeper) review() {
 	const entriesPerLock = 64
-	var left int
-	k.locked(func() { left = len(k.Shards.touched) })
-	for batch := make([]snapshot, 0, min(left, entriesPerLock)); left > 0; left -= entriesPerLock {
+	var touched int
+	k.locked(func() { touched = k.Shards.beginReview() })
+	batch := make([]snapshot, 0, min(touched, entriesPerLock))
+	for {
 		k.locked(func() { batch = k.Shards.take(batch[:0]) })
+		if len(batch) == 0 {
+			return
+		}
 		for i := range batch {
 			batch[i].digest, batch[i].weight = measure(batch[i].record)
 		}
@@ -160,39 +73,67 @@ func (k *Keeper) locked(f func()) {
 	f()
 }
 
-func (k *Keeper) save(ctx context.Context, sh *shard, limit int) error {
+// writeOutOfDate tries each shard that needs a write, and returns the first error.
+func (k *Keeper) writeOutOfDate(ctx context.Context, limit int) error {
+	var dirty []*shard
+	k.locked(func() { dirty = k.Shards.outOfDate() })
+	var failure error
+	for _, sh := range dirty {
+		err := k.write(ctx, sh, limit)
+		if err == nil {
+			continue
+		}
+		if errors.Is(err, ErrDeposed) || ctx.Err() != nil {
+			return err
+		}
+		failure = cmp.Or(failure, fmt.Errorf("shard %s: %w", sh.name, err))
+	}
+	return failure
+}
+
+// write brings one shard up to date in the store.
+func (k *Keeper) write(ctx context.Context, sh *shard, limit int) error {
+	// Until the half that was split off is stored, this shard has the only copy of its entries.
+	if sh.half != nil {
+		if err := k.write(ctx, sh.half, limit); err != nil {
+			return err
+		}
+		sh.half = nil
+	}
 	var records []Record
+	var dirty bool
 	var room int
-	k.locked(func() { records, room = k.Shards.records(sh), max(limit-k.Shards.size(), 0)+sh.stored })
+	k.locked(func() {
+		dirty, room = sh.dirty, max(limit-k.Shards.size(), 0)+sh.stored
+		if dirty {
+			records = k.Shards.records(sh)
+		}
+	})
+	if !dirty {
+		return nil
+	}
 	data, err := k.encoder.encode(records)
 	switch {
 	case err != nil:
 	case len(records) == 0 && sh.name != headShard:
-		data, err = nil, k.Store.Delete(ctx, sh.name)
+		data = nil
+		err = k.Store.Delete(ctx, sh.name)
 	case len(data) > maxShard && len(records) > 1:
-		// The new half is written first, so that a crash in between loses neither.
-		var half *shard
-		k.locked(func() { half = k.Shards.split(sh) })
-		if err := k.save(ctx, half, limit); err != nil {
-			return err
-		}
-		return k.save(ctx, sh, limit)
+		k.locked(func() { k.Shards.split(sh) })
+		return k.write(ctx, sh, limit)
 	case len(data) > room:
-		k.Metrics.LimitHits.WithLabelValues("state_bytes").Inc()
-		err = fmt.Errorf("the state would pass limits.state_bytes (%d)", limit)
+		err = errOverLimit
 	default:
 		err = k.Store.Put(ctx, sh.name, data)
 	}
+	if err != nil {
+		k.locked(func() { sh.dirty = true })
+		return err
+	}
 	k.locked(func() {
-		if err != nil {
-			sh.dirty = true
-			return
-		}
-		if sh.stored = len(data); sh.stored == 0 && len(sh.entries) == 0 {
-			delete(k.Shards.all, sh.name)
-		}
-		k.Metrics.StateWrites.Inc()
+		k.Shards.written(sh, len(data))
 		k.Metrics.StateBytes.Set(float64(k.Shards.size()))
 	})
-	return err
+	k.Metrics.StateWrites.Inc()
+	return nil
 }

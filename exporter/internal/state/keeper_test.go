@@ -78,8 +78,8 @@ func TestAChangeDuringASaveThatIsTakenBackIsWritten(t *testing.T) {
 	}
 	set(first, violation.Deny)
 	set(last, violation.Deny)
-	store.refuse = func(writes int) bool {
-		if writes == 0 {
+	store.refuse = func(string) bool {
+		if len(store.written) == 0 {
 			set(last, violation.DryRun)
 		}
 		return false
@@ -153,21 +153,29 @@ func TestANewerFormatLeavesEveryShardAlone(t *testing.T) {
 	}
 }
 
-// A shard is filled with small entries, which then grow.
+// overgrown stores one shard of small entries, which then grow to need several.
+func overgrown(t *testing.T) (*spy, *rig) {
+	t.Helper()
+	store, random := newSpy(t), rand.New(rand.NewPCG(1, 1))
+	r := open(t, store)
+	entries := r.add(0, 20)
+	r.mustSave()
+	for _, e := range entries {
+		e.Episode.Rule = noise(random, maxShard/8)
+		r.Touched(e)
+	}
+	store.written = nil
+	return store, r
+}
+
 func TestAShardThatOutgrowsItsSizeIsSplitWhereverThatIsCutOff(t *testing.T) {
-	const n = 800
+	const n = 20
 	for allowed, finished := 0, false; !finished; allowed++ {
-		store, random := newSpy(t), rand.New(rand.NewPCG(1, 1))
-		r := open(t, store)
-		entries := r.add(0, n)
-		r.mustSave()
-		for _, e := range entries {
-			e.Episode.Rule = noise(random, 3000)
-			r.Touched(e)
-		}
-		store.written, store.refuse = nil, func(writes int) bool { return writes >= allowed }
+		store, r := overgrown(t)
+		store.refuse = func(string) bool { return len(store.written) >= allowed }
 		err := r.Save(t.Context(), noLimit)
-		if finished = err == nil; !finished && !errors.Is(err, errFull) {
+		finished = err == nil
+		if !finished && !errors.Is(err, errFull) {
 			t.Fatal(err)
 		}
 		if stored := slices.Compact(open(t, store).names()); !slices.Equal(stored, r.names()) {
@@ -218,29 +226,90 @@ func TestOfTwoCopiesTheOneThatCameFurtherIsKept(t *testing.T) {
 	}
 }
 
-func TestTheStateStaysWithinItsLimit(t *testing.T) {
-	store, r, entries := saveSeveral(t)
-	limit := r.Shards.size() + 100
-	r.add(several, several)
-	err := r.Save(t.Context(), limit)
-	if err == nil || !strings.Contains(err.Error(), "limits.state_bytes") || testutil.ToFloat64(r.Metrics.LimitHits.WithLabelValues("state_bytes")) == 0 {
-		t.Errorf("the limit is not reported: %v", err)
+// A quota on ConfigMaps lets a shard be written, but not the half that is split off it.
+func TestASplitThatKeepsFailingLosesNothing(t *testing.T) {
+	store, r := overgrown(t)
+	store.refuse = func(name string) bool { return name != headShard }
+	for range 4 {
+		if err := r.Save(t.Context(), noLimit); !errors.Is(err, errFull) {
+			t.Fatalf("the error is %v", err)
+		}
+		if stored := open(t, store).names(); !slices.Equal(stored, r.names()) {
+			t.Fatalf("%d of %d violations are stored", len(stored), r.ledger.Len())
+		}
+	}
+}
+
+func TestTheLimitLeavesOutTheLargestNamespaceFirst(t *testing.T) {
+	store, r, noisy := saveSeveral(t)
+	limit := r.Shards.size()
+	for _, e := range r.add(several, several/4) {
+		e.Episode.Namespace = "quiet"
+	}
+	for range 2 {
+		if err := r.Save(t.Context(), limit); !errors.Is(err, errOverLimit) {
+			t.Errorf("the error is %v", err)
+		}
+	}
+	if log := r.log.String(); !strings.Contains(log, "namespace=payments") || testutil.ToFloat64(r.Metrics.LimitHits.WithLabelValues("state_bytes")) == 0 {
+		t.Errorf("the limit is not reported: %s", log)
 	}
 	var size int
 	for _, data := range store.shards(t) {
 		size += len(data)
 	}
-	if stored := open(t, store).ledger.Len(); size > limit || stored < several || testutil.ToFloat64(r.Metrics.StateBytes) != float64(size) {
-		t.Errorf("%d violations are stored in %d bytes; the limit is %d", stored, size, limit)
+	stored := map[string]int{}
+	for e := range open(t, store).ledger.Entries() {
+		stored[e.Episode.Namespace]++
+	}
+	if size > limit || stored["quiet"] != several/4 || stored["payments"] < several/2 || testutil.ToFloat64(r.Metrics.StateBytes) != float64(size) {
+		t.Errorf("%v are stored in %d bytes; the limit is %d", stored, size, limit)
 	}
 
-	// Room that is freed is used, by the second save at the latest.
-	for _, e := range entries {
+	// Room that is freed is used, by the second save.
+	for _, e := range noisy[:several*3/4] {
 		r.Dropped(e)
 	}
-	_ = r.Save(t.Context(), limit*5/4)
-	if err := r.Save(t.Context(), limit*5/4); err != nil || open(t, store).ledger.Len() != several {
+	_ = r.Save(t.Context(), limit)
+	if err := r.Save(t.Context(), limit); err != nil || open(t, store).ledger.Len() != several/2 {
 		t.Errorf("with room again, %d violations are stored: %v", open(t, store).ledger.Len(), err)
+	}
+}
+
+func TestALimitThatNothingFitsFails(t *testing.T) {
+	r := open(t, newSpy(t))
+	r.add(0, 3)
+	if err := r.Save(t.Context(), 1); !errors.Is(err, errOverLimit) {
+		t.Errorf("the error is %v", err)
+	}
+}
+
+func TestARemovedDirectoryIsMadeAndLockedAgain(t *testing.T) {
+	store, r, _ := saveSeveral(t)
+	shards := len(store.shards(t))
+	must(t, os.RemoveAll(store.path))
+	must(t, r.Verify(t.Context()))
+	r.mustSave()
+	if stored := open(t, store).names(); !slices.Equal(stored, r.names()) {
+		t.Errorf("%d of %d violations are stored", len(stored), several)
+	}
+	if log := r.log.String(); !strings.Contains(log, "were deleted") || testutil.ToFloat64(r.Metrics.StateDamage) != float64(shards) {
+		t.Errorf("the loss is not reported: %s", log)
+	}
+	if _, err := OpenDirectory(store.path); err == nil {
+		t.Error("the new directory is not locked")
+	}
+}
+
+func TestARemovedDirectoryIsLeftToTheProcessThatTookIt(t *testing.T) {
+	store := newSpy(t)
+	r := open(t, store)
+	must(t, os.RemoveAll(store.path))
+	other, err := OpenDirectory(store.path)
+	must(t, err)
+	defer other.Close()
+	if err := r.Save(t.Context(), noLimit); err == nil || !strings.Contains(err.Error(), "in use by another process") {
+		t.Errorf("the error is %v", err)
 	}
 }
 

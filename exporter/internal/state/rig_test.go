@@ -31,11 +31,11 @@ const noLimit = 1 << 40
 
 var errFull = errors.New("no space left")
 
-// spy is a real directory that notes its writes, and refuses them from a given one on.
+// spy is a real directory that notes its writes, and can refuse them.
 type spy struct {
 	*Directory
 	written []string
-	refuse  func(writes int) bool
+	refuse  func(name string) bool
 }
 
 func newSpy(tb testing.TB) *spy {
@@ -49,7 +49,7 @@ func newSpy(tb testing.TB) *spy {
 }
 
 func (s *spy) Put(ctx context.Context, name string, data []byte) error {
-	if s.refuse != nil && s.refuse(len(s.written)) {
+	if s.refuse != nil && s.refuse(name) {
 		return errFull
 	}
 	s.written = append(s.written, name)

@@ -12,6 +12,8 @@ type Store interface {
 	// Claim makes this process the only writer of what Load last returned. It
 	// fails if anything was written in between.
 	Claim(ctx context.Context) error
+	// Names lists the shards without reading them. A store that has itself been deleted is made again.
+	Names(ctx context.Context) ([]string, error)
 	Put(ctx context.Context, name string, data []byte) error
 	Delete(ctx context.Context, name string) error
 	// SetAside moves a damaged shard to where a person can find it, and says where.

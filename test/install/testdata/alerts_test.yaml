@@ -170,8 +170,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations:
-              summary: A shard of the state was damaged and set aside.
-              description: Its open violations are announced again. Find out what else writes to the state.
+              summary: A shard of the state was damaged or deleted.
+              description: Its open violations may be announced again. Find out what else writes to the state.
       - {eval_time: 40m, alertname: ViolationExporterStateDamaged}
 
   - name: input is turned away for a while
