@@ -17,7 +17,7 @@ const (
 	referenceMark = "<!-- The rest of this page is written by: go test ./config -update -->\n"
 )
 
-// section is a table of the reference: one struct, under all the keys that hold it.
+// section is a part of the reference: one struct, under all the keys that hold it.
 type section struct {
 	record reflect.Type
 	keys   []string
@@ -77,39 +77,69 @@ func (s *section) link(text string) string {
 	return fmt.Sprintf("[%s](#%s)", text, anchor)
 }
 
-func (r *reference) typeName(t reflect.Type, enum []string) string {
+// describeType returns what the reference calls a type, and the section of the
+// object that it holds, if any. Text and a plain object need no word.
+func (r *reference) describeType(t reflect.Type, enum []string) (string, *section) {
 	switch t = strict.Indirect(t); strict.ShapeOf(t) {
 	case strict.List:
-		return "list of " + r.typeName(t.Elem(), enum)
+		item, holds := r.describeType(t.Elem(), enum)
+		return strings.TrimSuffix("list of "+item, " of "), holds
 	case strict.Table:
-		return "map of " + r.typeName(t.Elem(), enum)
+		item, holds := r.describeType(t.Elem(), enum)
+		return strings.TrimSuffix("map of "+item, " of "), holds
 	case strict.Record:
-		return r.find(t).link("object")
+		return "", r.find(t)
 	default:
 		if enum != nil {
-			return "`" + strings.Join(enum, "`, `") + "`"
+			return "`" + strings.Join(enum, "`, `") + "`", nil
 		}
 		name, _ := scalar(t)
-		return name
+		return strings.TrimPrefix(name, "text"), nil
 	}
 }
 
-var markup = regexp.MustCompile(`[|*<~]`)
+// fileSuffix ends a key that names a file with the value of the key without it.
+const fileSuffix = "_file"
+
+func hasKey(fields []strict.Field, key string) bool {
+	return slices.ContainsFunc(fields, func(f strict.Field) bool { return f.Key == key })
+}
+
+var markup = regexp.MustCompile(`[*<~]`)
+
+// entry returns the line of a key, which its _file twin shares.
+func (r *reference) entry(f strict.Field, siblings []strict.Field) string {
+	typeName, holds := r.describeType(f.Type, f.Enum())
+	head := "`" + f.Key + "`"
+	if holds != nil {
+		head = holds.link(head)
+	}
+	if hasKey(siblings, f.Key+fileSuffix) {
+		head += ", `" + f.Key + fileSuffix + "`"
+	}
+	if typeName != "" {
+		head += " (" + typeName + ")"
+	}
+	meaning := markup.ReplaceAllString(description(f), `\$0`)
+	if f.Is("required") {
+		meaning += " Required."
+	}
+	return fmt.Sprintf("- %s: %s\n", head, meaning)
+}
 
 func (r *reference) markdown() string {
 	var b strings.Builder
 	for _, s := range *r {
-		fmt.Fprintf(&b, "\n### %s\n\n| Key | Type | Meaning |\n| --- | --- | --- |\n", s.title())
+		fmt.Fprintf(&b, "\n### %s\n\n", s.title())
 		own, shared := ownFields(s.record)
 		for _, f := range own {
-			meaning := markup.ReplaceAllString(description(f), `\$0`)
-			if f.Is("required") {
-				meaning += " Required."
+			inline, isFile := strings.CutSuffix(f.Key, fileSuffix)
+			if !isFile || !hasKey(own, inline) {
+				b.WriteString(r.entry(f, own))
 			}
-			fmt.Fprintf(&b, "| `%s` | %s | %s |\n", f.Key, r.typeName(f.Type, f.Enum()), meaning)
 		}
 		for _, part := range shared {
-			fmt.Fprintf(&b, "\nThe %s go beside these keys.\n", r.find(part).link(r.find(part).title()))
+			fmt.Fprintf(&b, "- The keys of %s.\n", r.find(part).link(r.find(part).title()))
 		}
 	}
 	return b.String()
