@@ -16,8 +16,10 @@ var reservedKinds = []model.Kind{model.Pod, model.ReplicaSet, model.Job, model.K
 // runs, and which names nothing but a dry run may have. If the sighting names a
 // requester who may not have made this request, it takes that name out.
 func Recognise(s *model.Sighting, settings config.Preflight) bool {
-	// A finding is about an object that exists, and no controller makes dry runs.
-	if s.Class == model.Finding || s.Source == model.FailedCreate {
+	// A finding is about an object that exists. Only an engine writes Events about
+	// preflight's requests; a refusal that anything else reports was its own.
+	fromEngine := s.Source == model.EngineEvent || s.Source == model.ObjectEvent
+	if s.Class == model.Finding || !fromEngine {
 		return false
 	}
 	if settings.ReservedNames && strings.HasSuffix(s.Object.Name, suffix) && slices.Contains(reservedKinds, s.Object.Kind) {
