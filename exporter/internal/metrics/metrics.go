@@ -67,7 +67,7 @@ func New(registry prometheus.Registerer) *Metrics {
 		Delivered: counter("delivered_total", "Notifications that a receiver acknowledged.", "receiver", "reason"),
 		Failed:    counter("failed_total", "Failed attempts at a notification, by class (retry, needs_person, no_target, bad_message).", "receiver", "class"),
 		Delay: with.NewHistogramVec(prometheus.HistogramOpts{
-			Name: prefix + "delivery_delay_seconds", Help: "Time from a notification being due to its acknowledgement.",
+			Name: prefix + "delivery_delay_seconds", Help: "Histogram of the time from a notification being due to its acknowledgement.",
 			Buckets: []float64{.01, .1, 1, 5, 15, 60, 300, 1800},
 		}, []string{"receiver"}),
 		Backlog:    snapshot("backlog", "Notifications that are due and not yet acknowledged.", "receiver"),
