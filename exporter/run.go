@@ -65,6 +65,8 @@ type daemon struct {
 	// store is nil for state in memory, and election is nil without a Lease.
 	store    state.Store
 	election *lease.Election
+	// unsaved is woken when a notification waits for a save.
+	unsaved <-chan struct{}
 	// warm is closed once Namespaces and workloads are cached.
 	warm chan struct{}
 	// leading says that a term has begun and is delivering.
@@ -94,6 +96,7 @@ func Run(ctx context.Context, o RunOptions) error {
 	d.metrics.ReloadOK.Set(1)
 	d.metrics.StateOK.Set(1)
 	d.pipeline = pipeline.New(d.config, time.Now, d.metrics, d.Log)
+	d.unsaved = d.pipeline.WriteAhead()
 	closeStore, err := d.connect()
 	if err != nil {
 		return err

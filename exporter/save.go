@@ -11,8 +11,10 @@ import (
 
 const (
 	// saveEvery bounds what a crash makes the next leader repeat.
-	saveEvery   = time.Second
-	saveTimeout = 30 * time.Second
+	saveEvery = time.Second
+	// minSavePause bounds the writes when notifications wait for them.
+	minSavePause = 250 * time.Millisecond
+	saveTimeout  = 30 * time.Second
 	// verifyEvery bounds how long a deleted shard goes unnoticed.
 	verifyEvery = 10 * time.Second
 )
@@ -20,9 +22,9 @@ const (
 // keepSaving saves until ctx ends. It calls depose if another replica has taken over the state.
 func (d *daemon) keepSaving(ctx context.Context, depose func()) {
 	verified := time.Now()
-	// A term begins by catching up, which a crash loop would otherwise repeat for ever.
-	pause := saveEvery / 4
-	for sleep(ctx, pause) {
+	pause := minSavePause
+	// The first save is at once. A term begins by catching up, which a crash loop would otherwise repeat for ever.
+	for ctx.Err() == nil {
 		verify := time.Since(verified) >= verifyEvery
 		attempt, cancel := context.WithTimeout(ctx, saveTimeout)
 		err := d.save(attempt, verify)
@@ -35,10 +37,16 @@ func (d *daemon) keepSaving(ctx context.Context, depose func()) {
 		case err != nil:
 			pause = min(max(2*pause, saveEvery), 8*saveEvery)
 		default:
-			pause = saveEvery
+			pause = minSavePause
 			if verify {
 				verified = time.Now()
 			}
+		}
+		sleep(ctx, pause)
+		select {
+		case <-ctx.Done():
+		case <-d.unsaved:
+		case <-time.After(saveEvery - pause):
 		}
 	}
 }

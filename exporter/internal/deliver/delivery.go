@@ -29,12 +29,16 @@ type delivery struct {
 
 	// dueSince is when a notification became due, and zero while none is.
 	dueSince schedule.Instant
-	// notBefore is the earliest time of its next attempt, after pacing or a rejection.
+	// notBefore is the earliest time of its next attempt, after pacing, a rejection or a save.
 	notBefore schedule.Instant
 	refreshAt schedule.Instant
 	*extra
 	sequence uint32
-	queued   queueKind
+	// savesAwaited counts the delivery's places in the lists of writeAhead.
+	savesAwaited uint32
+	queued       queueKind
+	// endingDue says that what is due is an ending.
+	endingDue bool
 	// newPending says that the beginning has yet to be acknowledged. It stays set if the episode ends first.
 	newPending bool
 	// skipEnding is the route's send_resolved: false, which outlives the route.
@@ -181,6 +185,8 @@ func (l *Ledger) setDue(d *delivery, reason violation.Reason, now schedule.Insta
 		// Its last attempt is made at once, so that the next episode does not wait behind it.
 		d.notBefore = min(d.notBefore, now)
 	}
+	endingWasDue := d.endingDue
+	d.endingDue = isEnding(reason)
 	switch {
 	case reason == "" && d.dueSince != 0:
 		d.dueSince = 0
@@ -192,6 +198,10 @@ func (l *Ledger) setDue(d *delivery, reason violation.Reason, now schedule.Insta
 			d.ackedFacts.Enforced, d.enforcedUnknown = d.entry.Episode.Enforced, false
 		}
 		l.observer.Touched(d.entry)
+		l.awaitSave(d, reason, now)
+	case d.endingDue && !endingWasDue:
+		// It takes the place of a change that was still to be sent.
+		l.awaitSave(d, reason, now)
 	}
 }
 

@@ -84,7 +84,7 @@ func (dest *destination) schedule(now schedule.Instant) {
 	before := r.ready.Next()
 	r.ready.Set(dest, at)
 	if at < before {
-		r.wake()
+		r.Wakeup.Wake()
 	}
 }
 

@@ -47,13 +47,15 @@ type Ledger struct {
 	config    *config.Config
 	receivers map[string]*Receiver
 	entries   map[*model.Episode]*Entry
-	// forgotten has the newest entry, for each violation, that outlives its tombstone.
+	// forgotten has the newest entry, for each violation, that has something to send although the tracker has forgotten it.
 	forgotten map[[16]byte]*Entry
 	// timers has the deliveries that will have work when a hold ends or a repeat is due.
 	timers schedule.Queue[*delivery]
 	// endings has the ended entries with something still to send, by namespace and end.
 	endings       schedule.FairQueue[*Entry]
 	limitWarnings *rate.Limiter
+
+	writeAhead
 
 	// These two are caches, which last as long as the config.
 	quietPeriods   map[intervalNames]quietPeriod
@@ -114,11 +116,16 @@ func (l *Ledger) entry(c *model.Episode) *Entry {
 	return e
 }
 
+// has reports whether a delivery is still in the ledger.
+func (l *Ledger) has(d *delivery) bool {
+	return l.entries[d.entry.Episode] == d.entry && slices.Contains(d.entry.deliveries, d)
+}
+
 // Start begins the reconciling of restored entries. Until then, nothing is due.
 func (l *Ledger) Start(now schedule.Instant) {
 	l.startedAt = now
 	for _, r := range l.receivers {
-		r.wake()
+		r.Wakeup.Wake()
 	}
 	for _, e := range l.entries {
 		if e.Episode.Ended != 0 {
@@ -127,7 +134,7 @@ func (l *Ledger) Start(now schedule.Instant) {
 	}
 }
 
-// Changed routes a case, and brings its deliveries up to date.
+// Changed routes an episode, and brings its deliveries up to date.
 func (l *Ledger) Changed(c *model.Episode, now schedule.Instant) {
 	e := l.entry(c)
 	l.observer.Touched(e)
@@ -157,7 +164,7 @@ func (l *Ledger) Counted(c *model.Episode, now schedule.Instant) {
 	}
 }
 
-// Forgotten drops a case's entry, once it has nothing left to tell.
+// Forgotten drops an episode's entry, once it has nothing left to tell.
 func (l *Ledger) Forgotten(c *model.Episode) {
 	if e := l.entries[c]; e != nil {
 		e.forgotten = true
@@ -232,7 +239,8 @@ func (l *Ledger) drop(e *Entry) {
 	if e.earlier != nil {
 		e.earlier.later = e.later
 	}
-	switch key := e.Episode.Key; {
+	key := e.Episode.Key
+	switch {
 	case e.later != nil:
 		e.later.earlier = e.earlier
 	case e.earlier != nil:

@@ -12,8 +12,8 @@ import (
 // Receiver is the queues of one configured receiver. It keeps its identity
 // through reloads and renames.
 type Receiver struct {
-	// Wake has a value when the receiver may have work sooner than Take last said.
-	Wake chan struct{}
+	// Wakeup is woken when the receiver may have work sooner than Take last said.
+	Wakeup schedule.Wakeup
 
 	ledger        *Ledger
 	name, sink    string
@@ -48,17 +48,10 @@ func (r *Receiver) dropDestination(dest *destination) {
 	delete(r.destinations, dest.target)
 }
 
-func (r *Receiver) wake() {
-	select {
-	case r.Wake <- struct{}{}:
-	default:
-	}
-}
-
 // Receiver returns the receiver of this name in the current config.
 func (l *Ledger) Receiver(name string) *Receiver { return l.receivers[name] }
 
-// Configure takes a new config. The caller then has every open case routed
+// Configure takes a new config. The caller then has every open episode routed
 // again. A receiver keeps its history if its kind of sink stays, under its name
 // or one of its previous names.
 func (l *Ledger) Configure(cfg *config.Config) {
@@ -74,7 +67,7 @@ func (l *Ledger) Configure(cfg *config.Config) {
 			}
 		}
 		if r == nil {
-			r = &Receiver{Wake: make(chan struct{}, 1), ledger: l, sink: spec.Sink, destinations: map[string]*destination{}}
+			r = &Receiver{Wakeup: schedule.NewWakeup(), ledger: l, sink: spec.Sink, destinations: map[string]*destination{}}
 		}
 		r.configure(spec)
 		l.receivers[spec.Name] = r
@@ -114,7 +107,10 @@ func (r *Receiver) Retry(now schedule.Instant) {
 			if d.dest.receiver != r {
 				continue
 			}
-			d.notBefore, d.refreshAt = 0, 0
+			d.refreshAt = 0
+			if d.savesAwaited == 0 {
+				d.notBefore = 0
+			}
 			if d.rejected != nil {
 				d.rejected.retries = 0
 			}
@@ -125,8 +121,9 @@ func (r *Receiver) Retry(now schedule.Instant) {
 	}
 }
 
-// Hurry ends the group waits, for a last round before a stop.
+// Hurry ends the waits for a group or a save, for a last round before a stop.
 func (l *Ledger) Hurry(now schedule.Instant) {
+	l.endWriteAhead(now)
 	for _, r := range l.receivers {
 		r.traits.GroupWait = 0
 		for _, dest := range r.destinations {

@@ -92,7 +92,7 @@ func (l *Ledger) Done(b *Batch, results []sinks.Result, now schedule.Instant) {
 	}
 	// What failed goes to the back, so that one message cannot block those behind it.
 	for _, d := range b.deliveries {
-		if l.entries[d.entry.Episode] == d.entry && d.entry.delivery(dest.receiver, dest.target) == d {
+		if l.has(d) {
 			l.update(d, now)
 			l.unblock(d, now)
 			l.prune(d.entry)

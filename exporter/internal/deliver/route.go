@@ -9,7 +9,7 @@ import (
 	"github.com/violation-exporter/violation-exporter/routes"
 )
 
-// Subject returns what matchers see of a case.
+// Subject returns what matchers see of an episode.
 func (l *Ledger) Subject(c *model.Episode) *routes.Subject {
 	namespace := l.cache.NamespaceMetadata(c.Namespace)
 	s := &routes.Subject{

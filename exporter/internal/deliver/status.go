@@ -77,6 +77,8 @@ func (d *delivery) explainWait(now schedule.Instant) string {
 	switch {
 	case d.blocked():
 		return "The end of its previous episode must be sent first."
+	case d.savesAwaited > 0:
+		return "It is being saved, so that a crash cannot lose it."
 	case now < d.dest.groupUntil:
 		return "It waits for others to share its message (group_wait)."
 	case now < d.notBefore:

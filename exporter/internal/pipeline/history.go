@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"slices"
 	"time"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
@@ -28,20 +29,29 @@ func (h *history) note(tally track.Tally, now schedule.Instant) {
 	}
 	h.last, h.step = tally, max(h.step, time.Second)
 	point := status.Point{Time: now.Time(), Open: tally.Open, Blocked: tally.Blocked, Stuck: tally.Stuck}
-	if n := len(h.points); n > 0 && point.Time.Sub(h.points[n-1].Time) < h.step {
+	n := len(h.points)
+	if n > 0 && point.Time.Sub(h.points[n-1].Time) < h.step {
 		point.Time = h.points[n-1].Time
 		h.points[n-1] = point
 		return
 	}
-	if len(h.points) == maxPoints && h.step < longestStep {
-		for i := range maxPoints / 2 {
-			h.points[i] = h.points[2*i+1]
-		}
-		h.points, h.step = h.points[:maxPoints/2], min(2*h.step, longestStep)
-	} else if len(h.points) == maxPoints {
-		h.points = append(h.points[:0], h.points[1:]...)
+	if n == maxPoints {
+		h.makeRoom()
 	}
 	h.points = append(h.points, point)
+}
+
+// makeRoom doubles the step and keeps every other point. At the longest step, it drops the oldest.
+func (h *history) makeRoom() {
+	if h.step == longestStep {
+		h.points = slices.Delete(h.points, 0, 1)
+		return
+	}
+	for i := range maxPoints / 2 {
+		h.points[i] = h.points[2*i+1]
+	}
+	h.points = h.points[:maxPoints/2]
+	h.step = min(2*h.step, longestStep)
 }
 
 // until returns a copy that runs up to now.

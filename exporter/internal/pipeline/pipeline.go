@@ -22,8 +22,8 @@ import (
 
 // Pipeline is safe for concurrent use.
 type Pipeline struct {
-	// Alarm has a value when Tick has work sooner than it last said.
-	Alarm chan struct{}
+	// Alarm is woken when Tick has work sooner than it last said.
+	Alarm schedule.Wakeup
 	// Fallbacks has the self-service destinations that could not be used. What
 	// does not fit is dropped.
 	Fallbacks chan deliver.Fallback
@@ -44,6 +44,8 @@ type Pipeline struct {
 	failing map[*Feed]struct{}
 	// alarmAt is what Tick last said.
 	alarmAt schedule.Instant
+	// saver is nil without WriteAhead.
+	saver schedule.Wakeup
 	// warnings paces each kind of warning, since tenants can cause them at will.
 	warnings map[string]*rate.Limiter
 }
@@ -51,7 +53,7 @@ type Pipeline struct {
 // New returns a Pipeline that is standing by.
 func New(cfg *config.Config, clock func() time.Time, m *metrics.Metrics, log *slog.Logger) *Pipeline {
 	p := &Pipeline{
-		Alarm: make(chan struct{}, 1), Fallbacks: make(chan deliver.Fallback, 4096),
+		Alarm: schedule.NewWakeup(), Fallbacks: make(chan deliver.Fallback, 4096),
 		clock: clock, metrics: m, directLog: log, cache: cluster.New(), warnings: map[string]*rate.Limiter{}, failing: map[*Feed]struct{}{},
 	}
 	p.log = p.logs.logger(log)
@@ -76,10 +78,7 @@ func (p *Pipeline) unlock(now schedule.Instant) {
 	p.term.history.note(p.term.tracker.Tally(), now)
 	if next := p.next(); next < p.alarmAt {
 		p.alarmAt = next
-		select {
-		case p.Alarm <- struct{}{}:
-		default:
-		}
+		p.Alarm.Wake()
 	}
 }
 

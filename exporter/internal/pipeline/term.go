@@ -85,33 +85,12 @@ func (p *Pipeline) Start() {
 	defer p.unlock(now)
 	t := p.term
 	t.teams.Start(now)
+	if t.keeper != nil {
+		t.ledger.WriteAhead(p.saver)
+	}
 	t.ledger.Start(now)
 	t.tracker.Start(t.resumed, now)
 	t.started = true
-}
-
-// Save writes the state where it has changed. Calls must not overlap.
-func (p *Pipeline) Save(ctx context.Context) error {
-	p.mu.Lock()
-	t, limit := p.term, p.config.Limits.StateBytes
-	idle := !p.running() || t.keeper == nil
-	p.mu.Unlock()
-	if idle {
-		return nil
-	}
-	return t.keeper.Save(ctx, limit)
-}
-
-// VerifyState has the next Save write what has been deleted from the store. It must not overlap with Save.
-func (p *Pipeline) VerifyState(ctx context.Context) error {
-	p.mu.Lock()
-	t := p.term
-	idle := !p.running() || t.keeper == nil
-	p.mu.Unlock()
-	if idle {
-		return nil
-	}
-	return t.keeper.Verify(ctx)
 }
 
 // Prune drops what is kept only for a while. Call it every few minutes.

@@ -263,6 +263,8 @@ func equal[T comparable](tb testing.TB, what string, got, want T) {
 type memoryStore struct {
 	shards map[string][]byte
 	writes int
+	// fault, if set, fails every Put.
+	fault error
 }
 
 func (s *memoryStore) Load(context.Context) (map[string][]byte, error) {
@@ -276,6 +278,9 @@ func (s *memoryStore) Names(context.Context) ([]string, error) {
 }
 
 func (s *memoryStore) Put(_ context.Context, name string, data []byte) error {
+	if s.fault != nil {
+		return s.fault
+	}
 	s.shards[name] = data
 	s.writes++
 	return nil

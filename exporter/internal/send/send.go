@@ -157,7 +157,7 @@ func (w *Workers) work(ctx context.Context, me *worker, sink sinks.Sink) {
 		select {
 		case <-ctx.Done():
 		case <-w.draining:
-		case <-me.receiver.Wake:
+		case <-me.receiver.Wakeup:
 		case <-due:
 		}
 	}
