@@ -41,7 +41,7 @@ fuzz:
 
 bench:
 	@$(FETCH) kube-apiserver etcd >/dev/null
-	go run ./test/bench $(BENCHFLAGS)
+	CGO_ENABLED=0 go run ./test/bench $(BENCHFLAGS)
 
 generate:
 	@$(FETCH) helm >/dev/null

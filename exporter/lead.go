@@ -39,7 +39,6 @@ func (d *daemon) lead(stop, held context.Context) error {
 		}
 		return err
 	}
-	defer d.pipeline.StepDown()
 	sending, abort := context.WithCancel(held)
 	defer abort()
 	workers, err := d.startWorkers(sending)
@@ -51,12 +50,13 @@ func (d *daemon) lead(stop, held context.Context) error {
 	saving, stopSaving := context.WithCancel(held)
 	defer stopSaving()
 	inputs.Go(func() {
-		d.watcher.Engines(active, func(installed []string) {
-			d.pipeline.Start()
-			saver.Go(func() { d.keepSaving(saving, depose) })
-			d.leading.Store(true)
-			d.Log.Info("in sync and delivering", "policy_resources", cmp.Or(strings.Join(installed, ","), "none installed"))
-		})
+		if !d.engines.awaitSync(active) {
+			return
+		}
+		d.pipeline.Start()
+		saver.Go(func() { d.keepSaving(saving, depose) })
+		d.leading.Store(true)
+		d.Log.Info("in sync and delivering", "policy_resources", cmp.Or(strings.Join(d.engines.installed, ","), "none installed"))
 	})
 	inputs.Go(func() { d.tick(active) })
 	inputs.Go(func() { d.reportFallbacks(active) })
@@ -70,6 +70,7 @@ func (d *daemon) lead(stop, held context.Context) error {
 	defer time.AfterFunc(d.ShutdownTimeout*3/4, abort).Stop()
 	d.setWorkers(nil)
 	inputs.Wait()
+	d.engines.stop()
 	d.leading.Store(false)
 	workers.Drain()
 	stopSaving()
@@ -92,7 +93,7 @@ func (d *daemon) load(ctx context.Context) error {
 	for pause := 250 * time.Millisecond; ; pause = min(2*pause, 10*time.Second) {
 		attempt, cancel := context.WithTimeout(ctx, 2*time.Minute)
 		began := time.Now()
-		err := d.pipeline.Lead(attempt, d.store)
+		err := d.takeOver(attempt)
 		cancel()
 		if _, newer := errors.AsType[*state.NewerFormatError](err); newer || err != nil && ctx.Err() != nil {
 			return err

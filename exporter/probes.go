@@ -11,7 +11,7 @@ import (
 	"github.com/violation-exporter/violation-exporter/exporter/internal/status"
 )
 
-const starting = "starting"
+const starting, standby = "starting", "standby"
 
 // mode returns leading, standby or starting, and the Pod that holds the Lease.
 func (d *daemon) mode() (mode, leader string) {
@@ -21,7 +21,7 @@ func (d *daemon) mode() (mode, leader string) {
 	}
 	switch {
 	case other:
-		return "standby", leader
+		return standby, leader
 	case d.leading.Load():
 		return "leading", leader
 	default:
@@ -40,6 +40,10 @@ func (d *daemon) probes(registry *prometheus.Registry) http.Handler {
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		mode, _ := d.mode()
+		if mode == standby && !d.engines.inSync.Load() {
+			// A rollout must not stop the leader before its successor can take over at once.
+			mode = starting
+		}
 		if mode == starting {
 			w.WriteHeader(http.StatusServiceUnavailable)
 		}

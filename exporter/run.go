@@ -68,7 +68,8 @@ type daemon struct {
 	// unsaved is woken when a notification waits for a save.
 	unsaved <-chan struct{}
 	// warm is closed once Namespaces and workloads are cached.
-	warm chan struct{}
+	warm    chan struct{}
+	engines *engineWatches
 	// leading says that a term has begun and is delivering.
 	leading atomic.Bool
 
@@ -126,11 +127,8 @@ func Run(ctx context.Context, o RunOptions) error {
 	case <-ctx.Done():
 		return nil
 	}
-	if d.election == nil {
-		return d.lead(ctx, context.WithoutCancel(ctx))
-	}
 	for ctx.Err() == nil {
-		if err := d.election.Term(ctx, func(held context.Context) error { return d.lead(ctx, held) }); err != nil {
+		if err := d.term(ctx); err != nil {
 			return err
 		}
 	}
@@ -147,6 +145,7 @@ func (d *daemon) connect() (closeStore func(), err error) {
 	if err := cmp.Or(watchErr, coreErr, leaseErr); err != nil {
 		return nil, fmt.Errorf("Kubernetes client: %w", err)
 	}
+	d.engines = &engineWatches{watcher: d.watcher}
 	log := d.Log.With("version", d.Version, "server", cfg.Host)
 	switch {
 	case d.DryRun:

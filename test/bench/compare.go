@@ -58,7 +58,7 @@ func compare(tb proc.T, n int, peer string) {
 
 	baseline := contestant{name: "baseline", Process: proc.Spawn(tb, exec.Command(filepath.Join(binaries, "baseline"), cluster.Kubeconfig))}
 	ours := contestant{name: "violation-exporter", arrivals: newArrivals(n)}
-	exporter := daemon.Start(tb, daemon.Options{Kubeconfig: cluster.Kubeconfig, Args: []string{"--state", tb.TempDir()}, Stdout: ours.arrivals})
+	exporter := daemon.Start(tb, daemon.Options{Program: *program, Kubeconfig: cluster.Kubeconfig, Args: []string{"--state", tb.TempDir()}, Stdout: ours.arrivals})
 	ours.Process = exporter.Process
 	contestants := []contestant{baseline, ours}
 	if peer != "" {

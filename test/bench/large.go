@@ -37,6 +37,7 @@ func large(tb proc.T, scale float64) {
 	pods, violations := deployments*podsPerDeployment, deployments*failingRules
 	cluster := kube.Start(tb)
 	cluster.InstallCRDs(tb, kube.Reports()...)
+	cluster.Namespace(tb, "gatekeeper-system", nil)
 	server, kubeconfig := startSynthetic(tb, cluster, map[string]*source{
 		"namespaces":    {list: metadataList, count: namespaces, object: c.namespace},
 		"deployments":   {list: appsv1.SchemeGroupVersion.WithKind("DeploymentList"), count: deployments, object: c.deployment},
@@ -51,7 +52,7 @@ func large(tb proc.T, scale float64) {
 	}
 	out := newArrivals(0)
 	options := daemon.Options{
-		Kubeconfig: kubeconfig, Config: config.String(), Stdout: out,
+		Program: *program, Kubeconfig: kubeconfig, Config: config.String(), Stdout: out,
 		Args: []string{"--state-namespace", "default"}, Env: []string{"GOMEMLIMIT=460MiB"},
 	}
 	daemon.Binary(tb)
@@ -91,16 +92,28 @@ func large(tb proc.T, scale float64) {
 
 	leader := exporter
 	began, exporter = time.Now(), daemon.Start(tb, options)
-	await("a standby is warm", logged("standing by"))
+	ready := exporter.MetricsURL(tb) + "/readyz"
+	await("a standby is ready", func() bool {
+		_, err := proc.Get(ready)
+		return err == nil
+	})
+	awaitIdle(tb, exporter.Process)
 	leader.Stop(tb)
 	began = time.Now()
+	// The first delivery is of a refusal that happens while nobody leads.
+	create(tb, cluster, 1, func(i int) *corev1.Event { return refusal(i, teamName(0)) })
+	await("it has the Lease", func() bool {
+		lease, err := cluster.Client.CoordinationV1().Leases("default").Get(tb.Context(), "violation-exporter", metav1.GetOptions{})
+		return err == nil && *lease.Spec.HolderIdentity != ""
+	})
+	began = time.Now()
 	await("it has loaded the state", logged("state loaded"))
-	await("it is in sync", logged("in sync"))
+	await("it delivers", func() bool { return int(out.lines.Load()) > violations })
 	awaitIdle(tb, exporter.Process)
 	await("it is idle", func() bool { return true })
 	fmt.Printf("the takeover wrote %.0f shards besides stamping them\n", exporter.Metric(tb, "state_writes_total"))
-	if got := int(out.lines.Load()); got != violations {
-		tb.Errorf("%d notifications for %d violations", got, violations)
+	if got := int(out.lines.Load()); got != violations+1 {
+		tb.Errorf("%d notifications for %d violations", got, violations+1)
 	}
 }
 

@@ -5,7 +5,6 @@ package main
 import (
 	"flag"
 	"fmt"
-	"log"
 	"os"
 	"strconv"
 	"strings"
@@ -14,6 +13,8 @@ import (
 	"github.com/violation-exporter/violation-exporter/test/internal/proc"
 )
 
+var program = flag.String("program", "", "the path of the build to measure, in place of this checkout's")
+
 func main() {
 	run := flag.String("run", "compare", "compare (with a baseline, on the real API server), large (a synthetic cluster) or soak")
 	sizes := flag.String("n", "10000,50000", "compare: the numbers of refusals")
@@ -21,10 +22,6 @@ func main() {
 	scale := flag.Float64("scale", 1, "large: a factor on the cluster's size")
 	duration := flag.Duration("for", 5*time.Minute, "soak: how long")
 	flag.Parse()
-	// Everything is built as a release is.
-	if err := os.Setenv("CGO_ENABLED", "0"); err != nil {
-		log.Fatal(err)
-	}
 	os.Exit(proc.Main(func(tb proc.T) int {
 		switch *run {
 		case "compare":

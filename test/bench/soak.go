@@ -34,7 +34,7 @@ func soak(tb proc.T, duration time.Duration) {
 	deployments := &source{list: appsv1.SchemeGroupVersion.WithKind("DeploymentList"), changes: make(chan watch.Event, soakRate)}
 	_, kubeconfig := startSynthetic(tb, kube.Start(tb), map[string]*source{"events": events, "deployments": deployments})
 	out := newArrivals(0)
-	exporter := daemon.Start(tb, daemon.Options{Kubeconfig: kubeconfig, Config: soakConfig, Stdout: out, Args: []string{"--state-namespace", "default"}}).Ready(tb)
+	exporter := daemon.Start(tb, daemon.Options{Program: *program, Kubeconfig: kubeconfig, Config: soakConfig, Stdout: out, Args: []string{"--state-namespace", "default"}}).Ready(tb)
 
 	send := func(to *source, change watch.EventType, object runtime.Object) {
 		select {

@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"errors"
-	"maps"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -42,10 +41,14 @@ func (s eventStore) put(object runtime.Object, live bool, now schedule.Instant) 
 		t.events[uid] = seen
 	}
 	found = s.withoutDryRuns(found)
+	if t.standby != nil {
+		// These sightings replace the Event's earlier ones.
+		before.count = 0
+	}
 	for i := range found {
 		found[i].Count = max(count-int(before.count), 1)
 	}
-	s.sight(found, live, now)
+	s.sight(uid, found, live, now)
 	clear(found)
 	t.scratch = found
 }
@@ -65,9 +68,18 @@ func (s eventStore) withoutDryRuns(found []model.Sighting) []model.Sighting {
 
 // delete only forgets: an Event that expires says nothing of its violation.
 func (s eventStore) delete(object runtime.Object, _ schedule.Instant) {
-	delete(s.term.events, decode.UID(object))
+	s.drop(decode.UID(object))
 }
 
 func (s eventStore) keepOnly(listed func(model.Hash) bool, _ schedule.Instant) {
-	maps.DeleteFunc(s.term.events, func(uid model.Hash, _ occurrences) bool { return !listed(uid) })
+	for uid := range s.term.events {
+		if !listed(uid) {
+			s.drop(uid)
+		}
+	}
+}
+
+func (s eventStore) drop(uid model.Hash) {
+	delete(s.term.events, uid)
+	s.carrierGone(uid)
 }

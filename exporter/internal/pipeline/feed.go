@@ -15,7 +15,7 @@ import (
 )
 
 // Feed takes the objects of one kind, from one goroutine. It keeps none of
-// them. Only a Feed with the role Objects may be used outside a term.
+// them. Only a Feed with the role Objects may be used after StepDown.
 type Feed struct {
 	p     *Pipeline
 	kind  decode.Kind
@@ -23,6 +23,8 @@ type Feed struct {
 	watch *cluster.Watch
 	// listing has the UIDs put since BeginList, and is nil outside a list.
 	listing map[model.Hash]struct{}
+	// used says that it has delivered an object, or a list.
+	used bool
 }
 
 // store is what the pipeline does with the objects of one role. It is called with the lock held.
@@ -58,7 +60,12 @@ func (p *Pipeline) Feed(kind decode.Kind) *Feed {
 }
 
 // BeginList says that what is put from now on is all there is, and is not new.
-func (f *Feed) BeginList() { f.listing = map[model.Hash]struct{}{} }
+func (f *Feed) BeginList() {
+	f.listing = map[model.Hash]struct{}{}
+	f.p.mu.Lock()
+	defer f.p.mu.Unlock()
+	f.interrupted()
+}
 
 // Put takes a new or changed object.
 func (f *Feed) Put(object runtime.Object) {
@@ -71,6 +78,7 @@ func (f *Feed) Put(object runtime.Object) {
 	}
 	now := f.p.lock()
 	defer f.p.unlock(now)
+	f.used = true
 	f.store.put(object, live, now)
 }
 
@@ -99,7 +107,8 @@ func (f *Feed) EndList() {
 		_, listed := f.listing[uid]
 		return listed
 	}, now)
-	f.listing = nil
+	f.listing, f.used = nil, true
+	f.resumed(now)
 	f.setListed(true)
 }
 
@@ -108,6 +117,7 @@ func (f *Feed) Failing() {
 	now := f.p.lock()
 	defer f.p.unlock(now)
 	f.watch.UpSince = schedule.Never
+	f.interrupted()
 	if f.kind.Role == decode.Objects {
 		f.p.failing[f] = struct{}{}
 	}
@@ -118,6 +128,7 @@ func (f *Feed) Forbidden() {
 	now := f.p.lock()
 	defer f.p.unlock(now)
 	f.watch.UpSince = schedule.Never
+	f.interrupted()
 	delete(f.p.failing, f)
 	f.setListed(false)
 }
@@ -128,6 +139,7 @@ func (f *Feed) Watching() {
 	defer f.p.unlock(now)
 	if f.watch.UpSince == schedule.Never {
 		f.watch.UpSince = now
+		f.resumed(now)
 		f.release()
 	}
 }
@@ -145,9 +157,7 @@ func (f *Feed) Uninstall() {
 // release lets go of what was waiting for this watch.
 func (f *Feed) release() {
 	delete(f.p.failing, f)
-	if f.p.term != nil {
-		f.p.term.tracker.WatchBack()
-	}
+	f.p.term.tracker.WatchBack()
 }
 
 func (f *Feed) setListed(listed bool) {
@@ -173,8 +183,8 @@ func (p *Pipeline) refuse(kind string, object runtime.Object, err error) {
 	p.warn("unreadable object ignored", "kind", kind, "namespace", meta.Namespace, "name", meta.Name, "error", err)
 }
 
-// sight hands sightings to attribution.
-func (p *Pipeline) sight(found []model.Sighting, live bool, now schedule.Instant) {
+// attribute hands a leader's sightings to attribution.
+func (p *Pipeline) attribute(found []model.Sighting, live bool, now schedule.Instant) {
 	for i := range found {
 		s := &found[i]
 		s.Live = live

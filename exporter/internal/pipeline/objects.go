@@ -25,7 +25,7 @@ func (s objectStore) put(object runtime.Object, live bool, now schedule.Instant)
 		relabelled := s.cache.SetNamespaceMetadata(o.Name, decode.Metadata(decode.Meta(object)))
 		changed = changed || relabelled
 	}
-	if !changed || s.term == nil {
+	if !changed {
 		return
 	}
 	if old != nil && old.Owner != o.Owner {
@@ -59,9 +59,7 @@ func (s objectStore) keepOnly(listed func(model.Hash) bool, _ schedule.Instant) 
 
 func (s objectStore) drop(o *cluster.Object) {
 	s.cache.Delete(o)
-	if s.term != nil {
-		s.changed(o, false)
-	}
+	s.changed(o, false)
 }
 
 // changed tells the tracker what a change to an object bears on.

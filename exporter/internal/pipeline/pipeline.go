@@ -5,6 +5,7 @@ package pipeline
 
 import (
 	"log/slog"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -38,7 +39,7 @@ type Pipeline struct {
 	config  *config.Config
 	catalog *catalog.Catalog
 	cache   *cluster.Cache
-	// term is nil on a standby, which only keeps the cache warm.
+	// term is the current one or, on a standby, the next.
 	term *term
 	// failing has the Feeds of objects whose watches are down, and will be back.
 	failing map[*Feed]struct{}
@@ -57,6 +58,7 @@ func New(cfg *config.Config, clock func() time.Time, m *metrics.Metrics, log *sl
 		clock: clock, metrics: m, directLog: log, cache: cluster.New(), warnings: map[string]*rate.Limiter{}, failing: map[*Feed]struct{}{},
 	}
 	p.log = p.logs.logger(log)
+	p.term = p.newTerm()
 	p.Configure(cfg)
 	return p
 }
@@ -82,7 +84,7 @@ func (p *Pipeline) unlock(now schedule.Instant) {
 	}
 }
 
-func (p *Pipeline) running() bool { return p.term != nil && p.term.started }
+func (p *Pipeline) running() bool { return p.term.started }
 
 func (p *Pipeline) next() schedule.Instant {
 	t := p.term
@@ -135,10 +137,15 @@ func (p *Pipeline) configure(cfg *config.Config, now schedule.Instant) {
 			report.Version = 0
 		}
 	}
-	p.config, p.catalog = cfg, catalog.New(cfg.Sources)
-	if p.term != nil {
-		p.term.configure(cfg, p.catalog, now)
+	if p.config != nil && p.term.standby != nil && !reflect.DeepEqual(cfg.Sources, p.config.Sources) {
+		// So must a standby's Events, of which some may no longer be trusted.
+		for uid := range p.term.events {
+			p.carrierGone(uid)
+		}
+		clear(p.term.events)
 	}
+	p.config, p.catalog = cfg, catalog.New(cfg.Sources)
+	p.term.configure(cfg, p.catalog, now)
 }
 
 // SetDiscovered says that a Feed has been made for every kind of policy that is installed.
@@ -146,9 +153,7 @@ func (p *Pipeline) SetDiscovered() {
 	now := p.lock()
 	defer p.unlock(now)
 	p.cache.SetDiscovered()
-	if p.term != nil {
-		p.term.tracker.AllChanged()
-	}
+	p.term.tracker.AllChanged()
 }
 
 // Take returns a receiver's next batch or, if none is ready, when to ask again.

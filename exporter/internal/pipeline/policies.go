@@ -21,11 +21,14 @@ func (s policyStore) put(object runtime.Object, live bool, now schedule.Instant)
 	policy, found := decode.Policy(s.kind, object, now)
 	old := s.cache.PutPolicy(policy)
 	audited := old != nil && old.Audit != nil && policy.Audit != nil
-	if audited && old.Audit.Began == policy.Audit.Began {
+	if old != nil {
+		s.carrierGone(old.UID)
+	}
+	if audited && old.Audit.Began == policy.Audit.Began && s.term.standby == nil {
 		// The same audit again, as when only the policy's other status changes.
 		found = slices.DeleteFunc(found, func(s model.Sighting) bool { return old.Audit.Listed[s.Object] })
 	}
-	s.sight(found, live, now)
+	s.sight(policy.UID, found, live, now)
 
 	switch {
 	case old == nil || old.Version != policy.Version || old.Info != policy.Info:
@@ -57,7 +60,8 @@ func (s policyStore) keepOnly(listed func(model.Hash) bool, _ schedule.Instant) 
 }
 
 func (s policyStore) drop(policy *cluster.Policy) {
-	if s.cache.DeletePolicy(policy) != nil {
+	if old := s.cache.DeletePolicy(policy); old != nil {
+		s.carrierGone(old.UID)
 		s.term.tracker.PolicyChanged(policy)
 	}
 }

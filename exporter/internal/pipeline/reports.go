@@ -30,7 +30,7 @@ func (s reportStore) put(object runtime.Object, live bool, now schedule.Instant)
 	}
 	s.cache.AddReport(kept)
 	s.subjectsChecked(kept)
-	s.sight(found, live, now)
+	s.sight(kept.UID, found, live, now)
 }
 
 func (s reportStore) delete(object runtime.Object, _ schedule.Instant) {
@@ -49,6 +49,7 @@ func (s reportStore) keepOnly(listed func(model.Hash) bool, _ schedule.Instant) 
 
 func (s reportStore) drop(kept *cluster.Report) {
 	s.cache.DeleteReport(kept)
+	s.carrierGone(kept.UID)
 	s.subjectsChecked(kept)
 }
 

@@ -16,8 +16,10 @@ import (
 	"github.com/violation-exporter/violation-exporter/exporter/internal/track"
 )
 
-// term is all that a replica holds only while it leads.
+// term is one time as the leader, and the wait for it.
 type term struct {
+	// standby is nil once the term leads. Until then it takes the sightings, and the stages below stay empty.
+	standby    *standby
 	attributor *attribute.Attributor
 	tracker    *track.Tracker
 	ledger     *deliver.Ledger
@@ -34,10 +36,8 @@ type term struct {
 	resumed, started bool
 }
 
-// Lead begins a term. It loads the store, which may be nil, and fails if it
-// cannot: going on without the state would announce everything again.
-func (p *Pipeline) Lead(ctx context.Context, store state.Store) error {
-	t := &term{events: map[model.Hash]occurrences{}, fallbacks: map[deliver.Fallback]schedule.Instant{}}
+func (p *Pipeline) newTerm() *term {
+	t := &term{standby: newStandby(), events: map[model.Hash]occurrences{}, fallbacks: map[deliver.Fallback]schedule.Instant{}}
 	t.teams = teams.New(teamViolations{p, t})
 	t.ledger = deliver.New(p.cache, p.metrics, p.log, ledgerObserver{p, t}, t.teams.Tree)
 	t.tracker = track.New(p.cache, p.metrics, trackObserver{t.ledger, t.teams, p})
@@ -46,11 +46,18 @@ func (p *Pipeline) Lead(ctx context.Context, store state.Store) error {
 		p.catalog.Engines.Complete(s, p.cache)
 		t.tracker.Add(s, placement, now)
 	})
+	return t
+}
+
+// Lead makes a standby the leader. It loads the store, which may be nil, and
+// fails if it cannot: going on without the state would announce everything again.
+func (p *Pipeline) Lead(ctx context.Context, store state.Store) error {
+	var keeper *state.Keeper
 	var loaded *state.Loaded
 	if store != nil {
-		t.keeper = &state.Keeper{Store: store, Shards: state.NewShards(), Lock: &p.mu, Metrics: p.metrics, Log: p.directLog}
+		keeper = &state.Keeper{Store: store, Shards: state.NewShards(), Lock: &p.mu, Metrics: p.metrics, Log: p.directLog}
 		var err error
-		loaded, err = t.keeper.Load(ctx)
+		loaded, err = keeper.Load(ctx)
 		if err != nil {
 			return err
 		}
@@ -58,14 +65,18 @@ func (p *Pipeline) Lead(ctx context.Context, store state.Store) error {
 
 	now := p.lock()
 	defer p.unlock(now)
-	t.configure(p.config, p.catalog, now)
+	t, read := p.term, p.term.standby
+	if err := read.usable(now); err != nil {
+		return err
+	}
 	if loaded != nil {
-		t.resumed = loaded.Resumed
+		t.keeper, t.resumed = keeper, loaded.Resumed
 		t.keeper.Restore(loaded, func(record *state.Record) *deliver.Entry {
 			return t.ledger.Restore(t.tracker.Restore(record.ToEpisode(), now), &record.Saved)
 		})
 	}
-	p.term = t
+	t.standby = nil
+	read.drain(func(found []model.Sighting) { p.attribute(found, false, now) })
 	return nil
 }
 
@@ -97,17 +108,16 @@ func (p *Pipeline) Start() {
 func (p *Pipeline) Prune() {
 	now := p.lock()
 	defer p.unlock(now)
-	if p.term != nil {
-		p.term.attributor.Prune(now)
-		maps.DeleteFunc(p.term.fallbacks, func(_ deliver.Fallback, at schedule.Instant) bool { return now.Sub(at) > time.Hour })
-	}
+	p.term.attributor.Prune(now)
+	maps.DeleteFunc(p.term.fallbacks, func(_ deliver.Fallback, at schedule.Instant) bool { return now.Sub(at) > time.Hour })
 }
 
-// StepDown ends the term, and keeps only the cache of objects.
+// StepDown ends the term, and keeps only the cache of objects. All other Feeds must have stopped.
 func (p *Pipeline) StepDown() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.term = nil
+	now := p.lock()
+	defer p.unlock(now)
+	p.term = p.newTerm()
+	p.term.configure(p.config, p.catalog, now)
 	p.cache.ForgetEngines()
 }
 
