@@ -8,7 +8,10 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime"
+
 	"github.com/violation-exporter/violation-exporter/config"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/pipeline"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
 	"github.com/violation-exporter/violation-exporter/sinks"
 )
@@ -49,6 +52,8 @@ type history struct {
 
 	// lagging has, for each resource, what its watch has yet to deliver.
 	lagging map[string][]func()
+	// standby, which half of the histories have, takes over in place of a restart.
+	standby *world
 	// arrived is what each receiver got, acknowledged or not.
 	arrived map[string][]violation.Notification
 	// calm turns all faults off. crashed says that some deliveries were forgotten.
@@ -97,6 +102,9 @@ func newHistory(t *testing.T, seed uint64, plain, muted *config.Config) *history
 		h.apps = append(h.apps, &app{name: fmt.Sprint("app", i), kind: modelKinds[h.random.IntN(len(modelKinds))]})
 	}
 	h.start()
+	if seed/uint64(len(modelEngines))%2 == 1 {
+		h.standby = h.standBy()
+	}
 	h.pass(5 * time.Second)
 	return h
 }
@@ -166,7 +174,7 @@ func (h *history) restartAfterChanges() {
 		h.pass(time.Duration(2+h.random.IntN(200)) * time.Second)
 	}
 	h.note("a start")
-	h.start()
+	h.succeed()
 }
 
 // crash loses all that happened since the last save: a round of the controllers
@@ -181,13 +189,23 @@ func (h *history) crash() {
 	h.note("a crash")
 	h.crashed = true
 	clear(h.lagging)
-	h.start()
+	h.succeed()
+}
+
+// succeed brings in the next leader.
+func (h *history) succeed() {
+	if h.standby == nil {
+		h.start()
+		return
+	}
+	h.takeOver(h.standby)
+	h.standby = h.standBy()
 }
 
 func (h *history) write(objects ...object) {
 	for _, o := range objects {
 		h.objects[o.key()] = o
-		h.lag(o, func() { h.feeds[o.kind.Resource].Put(o.Object) })
+		h.lag(o, (*pipeline.Feed).Put)
 	}
 }
 
@@ -195,14 +213,18 @@ func (h *history) remove(objects ...object) {
 	for _, o := range objects {
 		if _, exists := h.objects[o.key()]; exists {
 			delete(h.objects, o.key())
-			h.lag(o, func() { h.feeds[o.kind.Resource].Delete(o.Object) })
+			h.lag(o, (*pipeline.Feed).Delete)
 		}
 	}
 }
 
-func (h *history) lag(o object, deliver func()) {
+func (h *history) lag(o object, deliver func(*pipeline.Feed, runtime.Object)) {
+	resource := o.kind.Resource
+	if h.standby != nil {
+		deliver(h.standby.feeds[resource], o.Object)
+	}
 	if h.Pipeline != nil {
-		h.lagging[o.kind.Resource] = append(h.lagging[o.kind.Resource], deliver)
+		h.lagging[resource] = append(h.lagging[resource], func() { deliver(h.feeds[resource], o.Object) })
 	}
 }
 
