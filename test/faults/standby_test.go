@@ -36,7 +36,9 @@ func TestAStandbyWritesNothingAndTakesOverWithoutListing(t *testing.T) {
 	w.breach("found-during")
 	w.refuse("refused-during")
 	w.fix("fixed-during")
-	proxy.Fail(func(r kube.Request) int { return statusIf(readsFindings(r) && !r.Watch, http.StatusInternalServerError) })
+	proxy.Fail(func(r kube.Request) int {
+		return statusIf(readsFindings(r) && !r.Watch, http.StatusInternalServerError)
+	})
 	w.awaitMode(standby, "leading")
 	want["fixed-during"] = "new fixed"
 	w.expect(want.with([]string{"found-during", "refused-during"}, "new"))
