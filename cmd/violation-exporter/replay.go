@@ -37,7 +37,8 @@ Namespaces along with the Events, or violations cannot be traced to workloads.`,
 		if o.Log, err = logger(); err != nil {
 			return err
 		}
-		if o.Config = config.Default(); *path != "" {
+		o.Config = config.Default()
+		if *path != "" {
 			if o.Config, err = loadRoutes(cmd, *path); err != nil {
 				return err
 			}

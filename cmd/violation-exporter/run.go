@@ -144,9 +144,11 @@ func kubeconfigLoader(kubeconfig, kubeContext string) clientcmd.ClientConfig {
 // credentials, the state goes to the Pod's namespace by default.
 func locateCluster(o *exporter.RunOptions, kubeconfig, kubeContext string) (err error) {
 	loader := kubeconfigLoader(kubeconfig, kubeContext)
-	if o.Kubernetes, err = loader.ClientConfig(); clientcmd.IsEmptyConfig(err) {
+	o.Kubernetes, err = loader.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
 		return errors.New("found no cluster: give --kubeconfig, set KUBECONFIG, or run in a Pod; replay works without one")
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("kubeconfig: %w", err)
 	}
 	if file, err := loader.RawConfig(); err != nil || len(file.Clusters) > 0 || o.StateDirectory != "" || o.StateNamespace != "" {

@@ -52,7 +52,8 @@ type sink struct {
 func (s *sink) Send(ctx context.Context, _ string, batch []sinks.Message) []sinks.Result {
 	if s.writing {
 		// Its messages were reported as failed, so its outcome is no news.
-		if err := s.wait(ctx); s.writing {
+		err := s.wait(ctx)
+		if s.writing {
 			return sinks.All(len(batch), err)
 		}
 	}

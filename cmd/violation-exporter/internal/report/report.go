@@ -3,6 +3,7 @@ package report
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -71,9 +72,7 @@ func (p *Page) Table(rows [][]string) {
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			if cells[i] = Printable(cell); cell == "" {
-				cells[i] = "-"
-			}
+			cells[i] = Printable(cmp.Or(cell, "-"))
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
