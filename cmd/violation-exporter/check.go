@@ -9,6 +9,7 @@ import (
 
 	"github.com/violation-exporter/violation-exporter/cmd/violation-exporter/internal/report"
 	"github.com/violation-exporter/violation-exporter/cmd/violation-exporter/internal/routetool"
+	"github.com/violation-exporter/violation-exporter/internal/terminal"
 )
 
 func newCheckCommand() *cobra.Command {
@@ -43,7 +44,7 @@ error, or with --strict if there is a warning.`,
 		case len(findings.Errors) > 0:
 			return errors.New("the config is not valid")
 		case *strict && len(findings.Warnings) > 0:
-			return fmt.Errorf("%s, and --strict allows none", report.Count(len(findings.Warnings), "warning"))
+			return fmt.Errorf("%s, and --strict allows none", terminal.Plural(len(findings.Warnings), "warning"))
 		default:
 			return nil
 		}

@@ -90,3 +90,16 @@ func TestCheck(t *testing.T) {
 		Warnings: []config.Problem{{File: "doubt.yaml", Line: 1, Column: 1, Message: warning}},
 	})
 }
+
+func TestCheckNamesAMarkdownFence(t *testing.T) {
+	inFolder(t, map[string]string{
+		"config.yaml": "```yaml\ncluster: c\nroute: {drop: true}\n```\n",
+		"alerts.yaml": "```yaml\napiVersion: violation-exporter.github.io/v1alpha1\nkind: ViolationRoute\n```\n",
+	})
+	for _, file := range []string{"config.yaml", "alerts.yaml"} {
+		got := runOffline(newCheckCommand(), file)
+		if got.Err == "" || !strings.Contains(got.Stdout, file+":1:1: error: this is a Markdown code fence") {
+			t.Errorf("%s: %+v", file, got)
+		}
+	}
+}

@@ -16,6 +16,7 @@ import (
 	"github.com/violation-exporter/violation-exporter/cmd/violation-exporter/internal/apiclient"
 	"github.com/violation-exporter/violation-exporter/cmd/violation-exporter/internal/report"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
+	"github.com/violation-exporter/violation-exporter/internal/terminal"
 )
 
 func newListCommand() *cobra.Command {
@@ -119,9 +120,7 @@ func listAsJSON(cmd *cobra.Command, client *apiclient.Client, query url.Values) 
 	if err != nil {
 		return err
 	}
-	out := json.NewEncoder(cmd.OutOrStdout())
-	out.SetIndent("", "  ")
-	return out.Encode(rows)
+	return terminal.WriteJSON(cmd.OutOrStdout(), rows, "  ")
 }
 
 func listAsTable(cmd *cobra.Command, client *apiclient.Client, query url.Values) error {
@@ -155,7 +154,7 @@ func fetchRows[Row any](cmd *cobra.Command, client *apiclient.Client, query url.
 			return rows, nil
 		}
 		if err != nil {
-			return nil, fmt.Errorf("the exporter's answer broke off after %s: %w", report.Count(len(rows), "violation"), err)
+			return nil, fmt.Errorf("the exporter's answer broke off after %s: %w", terminal.Plural(len(rows), "violation"), err)
 		}
 		rows = append(rows, row)
 	}

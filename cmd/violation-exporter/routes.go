@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/violation-exporter/violation-exporter/cmd/violation-exporter/internal/report"
 	"github.com/violation-exporter/violation-exporter/cmd/violation-exporter/internal/routetool"
 	"github.com/violation-exporter/violation-exporter/config"
+	"github.com/violation-exporter/violation-exporter/internal/terminal"
 	"github.com/violation-exporter/violation-exporter/routes"
 )
 
@@ -128,7 +128,7 @@ func newRoutesTestCommand() *cobra.Command {
 		case len(results.Errors) > 0:
 			return errors.New("some tests could not run")
 		case results.Failed > 0:
-			return fmt.Errorf("%s failed", report.Count(results.Failed, "test"))
+			return fmt.Errorf("%s failed", terminal.Plural(results.Failed, "test"))
 		default:
 			return nil
 		}

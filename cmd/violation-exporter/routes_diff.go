@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/violation-exporter/violation-exporter/cmd/violation-exporter/internal/report"
 	"github.com/violation-exporter/violation-exporter/cmd/violation-exporter/internal/routetool"
 	"github.com/violation-exporter/violation-exporter/config"
 	"github.com/violation-exporter/violation-exporter/exporter"
+	"github.com/violation-exporter/violation-exporter/internal/terminal"
 )
 
 func newRoutesDiffCommand() *cobra.Command {
@@ -46,7 +46,7 @@ The files are those that replay reads; - is standard input.`,
 			return err
 		}
 		if silenced := difference.Silenced(); *strict && silenced > 0 {
-			return fmt.Errorf("%s would no longer reach anybody", report.Count(silenced, "violation"))
+			return fmt.Errorf("%s would no longer reach anybody", terminal.Plural(silenced, "violation"))
 		}
 		return nil
 	}

@@ -40,7 +40,7 @@ func newEntry(index int, n *violation.Notification) (entry, error) {
 		{Key: "ce_id", Value: []byte(n.ID)},
 		{Key: "ce_source", Value: []byte(source)},
 		{Key: "ce_type", Value: []byte("violation-exporter.violation." + n.Status)},
-		{Key: "ce_subject", Value: text.AppendLine(make([]byte, 0, len(subject)), subject)},
+		{Key: "ce_subject", Value: []byte(text.Line(subject))},
 		{Key: "ce_time", Value: n.Time.UTC().AppendFormat(make([]byte, 0, len(time.RFC3339Nano)), time.RFC3339Nano)},
 	}}, nil
 }

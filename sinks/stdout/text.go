@@ -40,17 +40,17 @@ func appendText(line []byte, m *sinks.Message) []byte {
 	if n.URL != "" {
 		details = append(details, "url="+n.URL)
 	}
-	line = n.Time.UTC().AppendFormat(line, time.RFC3339)
-	line = text.AppendLine(line, fmt.Sprintf(" %-8s %-8s %s [%s]", n.Status, n.Reason, wording.Summary(n), strings.Join(details, " ")))
+	parts := []string{fmt.Sprintf("%s %-8s %-8s %s [%s]",
+		n.Time.UTC().Format(time.RFC3339), n.Status, n.Reason, wording.Summary(n), strings.Join(details, " "))}
 	for _, note := range []string{enforcement(m), wording.Warning(n), wording.Basis(n)} {
 		if note != "" {
-			line = text.AppendLine(append(line, ' '), text.Shorten(note, maxMessage))
+			parts = append(parts, text.Shorten(note, maxMessage))
 		}
 	}
 	if len(n.Messages) > 0 {
-		line = text.AppendLine(append(line, ' '), text.Shorten(n.Messages[0], maxMessage))
+		parts = append(parts, text.Shorten(n.Messages[0], maxMessage))
 	}
-	return append(line, '\n')
+	return fmt.Appendln(line, text.Line(strings.Join(parts, " ")))
 }
 
 // enforcement tells of a change of enforcement, which no other part of the line shows.

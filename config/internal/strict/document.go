@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
+
+	"github.com/violation-exporter/violation-exporter/internal/terminal"
 )
 
 // maxProblems bounds the errors, and the warnings, that are spelled out.
@@ -75,7 +76,7 @@ func (f *findings) add(at position, format string, args ...any) {
 		f.omitted++
 		return
 	}
-	p := Problem{Line: at.line, Column: at.column, Message: printable(fmt.Sprintf(format, args...))}
+	p := Problem{Line: at.line, Column: at.column, Message: terminal.Printable(fmt.Sprintf(format, args...))}
 	// What an anchor holds is checked once for each of its aliases.
 	if !slices.Contains(f.list, p) {
 		f.list = append(f.list, p)
@@ -94,19 +95,6 @@ func (f *findings) sorted(file string) []Problem {
 		list[i].File = file
 	}
 	return list
-}
-
-// printable keeps a message on one line, and out of the terminal's controls.
-func printable(message string) string {
-	var b strings.Builder
-	for _, r := range message {
-		if unicode.IsPrint(r) {
-			b.WriteRune(r)
-		} else {
-			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return b.String()
 }
 
 // Place is where a value stands in a file: for a list or a mapping under a key,

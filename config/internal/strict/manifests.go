@@ -7,17 +7,8 @@ import "go.yaml.in/yaml/v3"
 // of its size, characters, syntax and aliases as a config.
 func Documents(name string, data []byte) ([]*yaml.Node, error) {
 	d := &Document{name: name}
-	if len(data) > MaxBytes {
-		d.errors.add(position{}, tooLarge)
-		return nil, d.Err()
-	}
-	data = normalize(data)
-	if !d.checkCharacters(data) {
-		return nil, d.Err()
-	}
-	documents, err := parseAll(data)
-	if err != nil {
-		d.syntaxError(data, err)
+	documents, ok := d.documents(data)
+	if !ok {
 		return nil, d.Err()
 	}
 	// The limits are for the file as a whole.

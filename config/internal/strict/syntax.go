@@ -30,20 +30,28 @@ const (
 // line of a syntax error.
 const maxSearched = 256 << 10
 
-// parse returns the file's one document, or records why there is none.
-func (d *Document) parse(data []byte) *yaml.Node {
+// documents returns the file's documents, or records why it cannot be read.
+func (d *Document) documents(data []byte) (documents []*yaml.Node, ok bool) {
 	if len(data) > MaxBytes {
 		d.errors.add(position{}, tooLarge)
-		return nil
+		return nil, false
 	}
 	data = normalize(data)
 	if !d.checkCharacters(data) || !d.checkFences(data) {
-		return nil
+		return nil, false
 	}
 	documents, err := parseAll(data)
-	switch {
-	case err != nil:
+	if err != nil {
 		d.syntaxError(data, err)
+	}
+	return documents, err == nil
+}
+
+// parse returns the file's one document, or records why there is none.
+func (d *Document) parse(data []byte) *yaml.Node {
+	documents, ok := d.documents(data)
+	switch {
+	case !ok:
 	case len(documents) == 0:
 		d.errors.add(position{}, "the file is empty")
 	case len(documents) > 1:

@@ -10,8 +10,8 @@ import (
 
 	"github.com/violation-exporter/violation-exporter/config"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/status"
-	"github.com/violation-exporter/violation-exporter/exporter/internal/terminal"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
+	"github.com/violation-exporter/violation-exporter/internal/terminal"
 	"github.com/violation-exporter/violation-exporter/sinks"
 	"github.com/violation-exporter/violation-exporter/sinks/redact"
 )

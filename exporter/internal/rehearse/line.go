@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/violation-exporter/violation-exporter/exporter/internal/terminal"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
+	"github.com/violation-exporter/violation-exporter/internal/terminal"
 	"github.com/violation-exporter/violation-exporter/sinks"
 )
 

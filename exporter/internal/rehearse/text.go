@@ -10,8 +10,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/status"
-	"github.com/violation-exporter/violation-exporter/exporter/internal/terminal"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
+	"github.com/violation-exporter/violation-exporter/internal/terminal"
 )
 
 // destinations prints one table for each destination, and names the receivers that get nothing.

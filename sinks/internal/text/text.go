@@ -2,10 +2,11 @@
 package text
 
 import (
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/violation-exporter/violation-exporter/internal/terminal"
 )
 
 const ellipsis = "…"
@@ -32,54 +33,16 @@ func Shorten(s string, limit int) string {
 	return s[:end] + ellipsis
 }
 
-// AppendLine appends s to line with a Go escape in place of everything that
-// could break the line, move the cursor or reorder the text on a terminal.
-func AppendLine(line []byte, s string) []byte {
-	if printableASCII(s) {
-		return append(line, s...)
-	}
-	for _, r := range s {
-		switch {
-		case ' ' <= r && r <= '~':
-			line = append(line, byte(r))
-		case unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control):
-			quoted := strconv.QuoteRuneToASCII(r)
-			line = append(line, quoted[1:len(quoted)-1]...)
-		default:
-			line = utf8.AppendRune(line, r)
-		}
-	}
-	return line
-}
-
-// Line is AppendLine for one string.
-func Line(s string) string {
-	if printableASCII(s) {
-		return s
-	}
-	return string(AppendLine(nil, s))
-}
-
-func printableASCII(s string) bool {
-	for i := range len(s) {
-		if s[i] < ' ' || s[i] > '~' {
-			return false
-		}
-	}
-	return true
-}
+// Line returns s with a Go escape in place of everything that could break the
+// line, move the cursor or reorder the text. Other invisible characters stay,
+// since the result can be an alert's label, and so its identity.
+func Line(s string) string { return terminal.Escape(s, breaksLine) }
 
 // Lines is Line for text that may keep its line breaks and tabs.
 func Lines(s string) string {
-	if printableASCII(s) {
-		return s
-	}
-	out := make([]byte, 0, len(s))
-	for s = strings.ReplaceAll(s, "\r\n", "\n"); ; {
-		at := strings.IndexAny(s, "\n\t")
-		if at < 0 {
-			return string(AppendLine(out, s))
-		}
-		out, s = append(AppendLine(out, s[:at]), s[at]), s[at+1:]
-	}
+	return terminal.Escape(strings.ReplaceAll(s, "\r\n", "\n"), func(r rune) bool { return r != '\n' && r != '\t' && breaksLine(r) })
+}
+
+func breaksLine(r rune) bool {
+	return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
 }

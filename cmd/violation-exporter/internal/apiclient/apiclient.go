@@ -17,7 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
 
-	"github.com/violation-exporter/violation-exporter/cmd/violation-exporter/internal/report"
+	"github.com/violation-exporter/violation-exporter/internal/terminal"
 )
 
 const timeout = 2 * time.Minute
@@ -149,7 +149,7 @@ type refusal struct {
 func (r *refusal) Error() string {
 	text := fmt.Sprintf("%s answered %d %s", r.server, r.code, http.StatusText(r.code))
 	if r.Message != "" {
-		text += ": " + report.Printable(r.Message)
+		text += ": " + terminal.Printable(r.Message)
 	}
 	return text
 }

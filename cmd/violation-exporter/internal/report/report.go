@@ -4,14 +4,13 @@ package report
 import (
 	"bufio"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"text/tabwriter"
-	"unicode"
+
+	"github.com/violation-exporter/violation-exporter/internal/terminal"
 )
 
 // Report is a result. Its fields are its JSON form.
@@ -47,10 +46,7 @@ func (*Format) Type() string { return "text|json" }
 // Write prints r in this format.
 func (f *Format) Write(w io.Writer, r Report) error {
 	if *f == JSON {
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(r)
+		return terminal.WriteJSON(w, r, "  ")
 	}
 	page := Page{bufio.NewWriter(w)}
 	r.Text(&page)
@@ -63,7 +59,7 @@ type Page struct{ out *bufio.Writer }
 
 // Linef writes one line.
 func (p *Page) Linef(format string, args ...any) {
-	fmt.Fprintln(p.out, Printable(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(p.out, terminal.Printable(fmt.Sprintf(format, args...)))
 }
 
 // Table writes rows in aligned columns, with a dash for an empty cell.
@@ -72,30 +68,9 @@ func (p *Page) Table(rows [][]string) {
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			cells[i] = Printable(cmp.Or(cell, "-"))
+			cells[i] = terminal.Printable(cmp.Or(cell, "-"))
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
 	_ = table.Flush() // The buffer keeps the error for Write.
-}
-
-// Printable escapes whatever could break a line or move the cursor.
-func Printable(text string) string {
-	var b strings.Builder
-	for _, r := range text {
-		if unicode.IsPrint(r) {
-			b.WriteRune(r)
-		} else {
-			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return b.String()
-}
-
-// Count returns "1 route" or "2 routes".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
 }

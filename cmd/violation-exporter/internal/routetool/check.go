@@ -10,6 +10,7 @@ import (
 	"github.com/violation-exporter/violation-exporter/cmd/violation-exporter/internal/report"
 	"github.com/violation-exporter/violation-exporter/config"
 	"github.com/violation-exporter/violation-exporter/config/teamroutes"
+	"github.com/violation-exporter/violation-exporter/internal/terminal"
 	"github.com/violation-exporter/violation-exporter/routes"
 )
 
@@ -144,10 +145,10 @@ func (f *Findings) Text(page *report.Page) {
 	writeProblems(page, "warning", f.Warnings)
 	for _, file := range f.Valid {
 		if file.ViolationRoutes == 0 {
-			page.Linef("%s is valid: %s, %s", file.File, report.Count(file.Routes, "route"), report.Count(file.Receivers, "receiver"))
+			page.Linef("%s is valid: %s, %s", file.File, terminal.Plural(file.Routes, "route"), terminal.Plural(file.Receivers, "receiver"))
 			continue
 		}
-		page.Linef("%s is valid: %s, %s, %s", file.File, report.Count(file.ViolationRoutes, "ViolationRoute"), report.Count(file.Routes, "route"), report.Count(file.Snoozes, "snooze"))
+		page.Linef("%s is valid: %s, %s, %s", file.File, terminal.Plural(file.ViolationRoutes, "ViolationRoute"), terminal.Plural(file.Routes, "route"), terminal.Plural(file.Snoozes, "snooze"))
 	}
 	if !f.withOffers && len(f.Valid) > 0 {
 		page.Linef("Receivers, targets and the length of snoozes were not checked; that needs the cluster's --config.")

@@ -13,6 +13,7 @@ import (
 	"github.com/violation-exporter/violation-exporter/config"
 	"github.com/violation-exporter/violation-exporter/config/v1alpha1"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
+	"github.com/violation-exporter/violation-exporter/internal/terminal"
 	"github.com/violation-exporter/violation-exporter/routes"
 )
 
@@ -216,7 +217,7 @@ func (d *Difference) Text(page *report.Page) {
 	}
 	section(rows)
 
-	page.Linef("%s: %d changed, %d reaching nobody (%d new)", report.Count(d.Violations, "open violation"), len(d.Changes), len(d.Nobody), d.Silenced())
+	page.Linef("%s: %d changed, %d reaching nobody (%d new)", terminal.Plural(d.Violations, "open violation"), len(d.Changes), len(d.Nobody), d.Silenced())
 	for _, note := range d.Notes {
 		page.Linef("%s", note)
 	}

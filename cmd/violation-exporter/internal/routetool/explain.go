@@ -11,6 +11,7 @@ import (
 	"github.com/violation-exporter/violation-exporter/cmd/violation-exporter/internal/report"
 	"github.com/violation-exporter/violation-exporter/config"
 	"github.com/violation-exporter/violation-exporter/config/v1alpha1"
+	"github.com/violation-exporter/violation-exporter/internal/terminal"
 	"github.com/violation-exporter/violation-exporter/routes"
 )
 
@@ -178,6 +179,6 @@ func (s *step) write(page *report.Page, first, below string) {
 	}
 	if s.Untried > 0 {
 		last, _ := branch(below, lines-1, lines)
-		page.Linef("%s%s not tried", last, report.Count(s.Untried, "later route"))
+		page.Linef("%s%s not tried", last, terminal.Plural(s.Untried, "later route"))
 	}
 }
