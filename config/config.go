@@ -43,8 +43,9 @@ type Receiver struct {
 // Sources says whose word is taken.
 type Sources struct {
 	Gatekeeper struct {
-		Namespaces []string `mapstructure:"namespaces" default:"gatekeeper-system,cattle-gatekeeper-system,openshift-gatekeeper-system" doc:"The namespaces whose Gatekeeper Events may speak for other namespaces."`
-	} `mapstructure:"gatekeeper" doc:"Gatekeeper's Events."`
+		Namespaces []string `mapstructure:"namespaces" default:"gatekeeper-system,cattle-gatekeeper-system,openshift-gatekeeper-system" doc:"The namespaces whose Gatekeeper Events and audit log may speak for other namespaces."`
+		AuditLog   bool     `mapstructure:"audit_log" default:"true" doc:"Read every finding from the audit Pod's log."`
+	} `mapstructure:"gatekeeper" doc:"Gatekeeper's Events and audit log."`
 	Kyverno struct {
 		Namespaces []string `mapstructure:"namespaces" default:"default" doc:"The namespaces whose Kyverno Events may speak for other namespaces."`
 	} `mapstructure:"kyverno" doc:"Kyverno's Events."`

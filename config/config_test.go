@@ -53,6 +53,7 @@ func TestDefault(t *testing.T) {
 		},
 	}
 	want.Sources.Gatekeeper.Namespaces = []string{"gatekeeper-system", "cattle-gatekeeper-system", "openshift-gatekeeper-system"}
+	want.Sources.Gatekeeper.AuditLog = true
 	want.Sources.Kyverno.Namespaces = []string{"default"}
 	got := Config{Sources: cfg.Sources, Lifecycle: cfg.Lifecycle, Limits: cfg.Limits, Warnings: cfg.Warnings}
 	if diff := cmp.Diff(want, got); diff != "" {

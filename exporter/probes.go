@@ -61,6 +61,8 @@ type running struct {
 func (r running) Overview() status.Overview {
 	o := r.Pipeline.Overview()
 	o.Version, o.DryRun, o.Sources = r.d.Version, r.d.DryRun, r.d.watcher.Sources()
+	o.Sources = append(o.Sources, r.d.logs.Sources()...)
+	o.Notices = append(o.Notices, r.AuditGaps(r.d.logs.Cure)...)
 	o.Mode, o.Leader = r.d.mode()
 	if err := r.d.configError.Load(); err != nil {
 		o.ConfigError = (*err).Error()

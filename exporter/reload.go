@@ -103,6 +103,7 @@ func (d *daemon) reload(content []byte) error {
 	}
 	if !reflect.DeepEqual(cfg.Sources, d.config.Sources) {
 		d.watcher.Reread()
+		d.logs.Configure(cfg.Sources)
 	}
 	d.config = cfg
 	d.logConfig("config reloaded", cfg)

@@ -50,6 +50,9 @@ func Replay(ctx context.Context, o ReplayOptions) error {
 		return err
 	}
 	account.Unreadable, account.Untrusted = total(m.Unreadable), total(m.Untrusted)
+	for _, gap := range p.AuditGaps(replayCure) {
+		o.Log.Warn("findings are missing from the input", "gap", gap.Text, "cure", gap.Cure)
+	}
 	if err := account.Close(p.Violations()); err != nil || o.UIAddress == "" {
 		return err
 	}
@@ -139,5 +142,8 @@ func (r replayed) Retention() status.Retention {
 func (r replayed) Overview() status.Overview {
 	o := r.Pipeline.Overview()
 	o.Mode, o.Version = "replay", r.version
+	o.Notices = append(o.Notices, r.AuditGaps(replayCure)...)
 	return o
 }
+
+func replayCure(string) string { return "Add the audit Pod's log to the files; see replay --help." }

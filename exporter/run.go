@@ -21,6 +21,7 @@ import (
 
 	"github.com/violation-exporter/violation-exporter/config"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/lease"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/logwatch"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/metrics"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/pipeline"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/send"
@@ -61,6 +62,7 @@ type daemon struct {
 	metrics  *metrics.Metrics
 	pipeline *pipeline.Pipeline
 	watcher  *watch.Watcher
+	logs     *logwatch.Watcher
 	core     *corev1.CoreV1Client
 	// store is nil for state in memory, and election is nil without a Lease.
 	store    state.Store
@@ -146,6 +148,7 @@ func (d *daemon) connect() (closeStore func(), err error) {
 		return nil, fmt.Errorf("Kubernetes client: %w", err)
 	}
 	d.engines = &engineWatches{watcher: d.watcher}
+	d.logs = logwatch.New(d.core, d.pipeline, d.config.Sources, d.WatchTimeout, d.Log)
 	log := d.Log.With("version", d.Version, "server", cfg.Host)
 	switch {
 	case d.DryRun:

@@ -19,10 +19,14 @@ print what each receiver would be told. It contacts nobody.
 
 A file can hold what kubectl get prints with -o json or -o yaml: objects, lists
 or watch events. - is standard input. Save Pods, their controllers and
-Namespaces along with the Events, or violations cannot be traced to workloads.`,
+Namespaces along with the Events, or violations cannot be traced to workloads.
+
+A Constraint lists only 20 findings. For the rest, add the log of Gatekeeper's
+audit Pod, as kubectl logs prints it.`,
 		Example: `  kubectl get events,ns,pods,rs,deploy,sts,ds,jobs,cronjobs -A -o json > cluster.json
   kubectl get constraints -o json > constraints.json
-  violation-exporter replay --config config.yaml cluster.json constraints.json
+  kubectl logs -n gatekeeper-system deploy/gatekeeper-audit > audit.log
+  violation-exporter replay --config config.yaml cluster.json constraints.json audit.log
   violation-exporter replay --serve cluster.json`,
 	}
 	var o exporter.ReplayOptions

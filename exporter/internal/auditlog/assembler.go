@@ -19,6 +19,8 @@ type Assembler struct {
 	done func(*Audit)
 	// open is the audit that is being read, or nil between audits.
 	open *assembly
+	// previous is when the last audit that was handed over began.
+	previous time.Time
 }
 
 // assembly is an audit, and what is needed only while it is being read.
@@ -62,7 +64,7 @@ func (a *Assembler) event(l *line) error {
 		}
 		a.Flush()
 		a.open = &assembly{
-			Audit: &Audit{Began: began, Results: map[Constraint]*Result{}},
+			Audit: &Audit{Began: began, Previous: a.previous, Results: map[Constraint]*Result{}},
 			id:    l.AuditID, texts: map[string]string{},
 		}
 	}
@@ -73,6 +75,7 @@ func (a *Assembler) event(l *line) error {
 	case constraintAudited:
 		return a.open.setTotal(l)
 	case auditFinished:
+		a.open.Finished = true
 		a.Flush()
 	}
 	return nil
@@ -84,7 +87,7 @@ func (a *Assembler) Flush() {
 	if ended == nil {
 		return
 	}
-	a.open = nil
+	a.open, a.previous = nil, ended.Began
 	for _, result := range ended.Results {
 		result.Disordered = ended.disordered
 	}

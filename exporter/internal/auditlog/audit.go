@@ -11,6 +11,10 @@ type Audit struct {
 	Began time.Time
 	// Ended is the time of the last line that was read.
 	Ended time.Time
+	// Finished says that that line was the audit's last.
+	Finished bool
+	// Previous is when the audit before it in the log began, or zero.
+	Previous time.Time
 	// Results has an entry for each Constraint that the lines name. Gatekeeper
 	// logs nothing about a clean Constraint, so a missing entry proves nothing.
 	Results map[Constraint]*Result

@@ -50,7 +50,8 @@ func Recognize(text []byte) bool {
 		Seconds *float64 `json:"ts"`
 		Message *string  `json:"msg"`
 	}
-	return json.Unmarshal(text, &l) == nil && l.Seconds != nil && l.Message != nil
+	// An indented line is quoted in another document.
+	return bytes.HasPrefix(text, []byte("{")) && json.Unmarshal(text, &l) == nil && l.Seconds != nil && l.Message != nil
 }
 
 // parse returns nil for a line that is not the audit's. The log mixes in other

@@ -28,7 +28,7 @@ type Catalog struct {
 // New returns the Catalog for some settings.
 func New(settings config.Sources) *Catalog {
 	c := &Catalog{Engines: engine.Set{
-		gatekeeper.Engine{Namespaces: settings.Gatekeeper.Namespaces},
+		gatekeeper.Engine{Namespaces: settings.Gatekeeper.Namespaces, ReadAuditLog: settings.Gatekeeper.AuditLog},
 		kyverno.Engine{Namespaces: settings.Kyverno.Namespaces},
 		podsecurity.Engine{},
 		admissionpolicy.Engine{},

@@ -7,7 +7,6 @@ import (
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/multimap"
-	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
 )
 
@@ -31,23 +30,6 @@ type Policy struct {
 type PolicySpec interface {
 	// Enforces reports whether a rule refuses what breaks it, in a namespace with these labels.
 	Enforces(rule, namespace string, labels map[string]string) bool
-}
-
-// Audit is the result of the last audit of one policy.
-type Audit struct {
-	Began schedule.Instant
-	// Complete says that the audit found nothing but what is Listed.
-	Complete bool
-	Listed   map[model.Key]bool
-	// GroupsGuessed says that the list gives no API groups.
-	GroupsGuessed bool
-	// Omitted is how many findings the list leaves out.
-	Omitted int
-}
-
-// Lists reports whether the audit names an object.
-func (a *Audit) Lists(object model.Key) bool {
-	return a.Listed[object] || a.GroupsGuessed && a.Listed[object.Guessed()]
 }
 
 type policies struct {

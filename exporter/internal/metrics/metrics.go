@@ -15,6 +15,7 @@ type Metrics struct {
 	Folded                                    prometheus.Counter
 	Opened, Ended, LimitHits                  *prometheus.CounterVec
 	Open, Stuck, Unnamed                      *Snapshot
+	AuditComplete                             *Snapshot
 
 	Dropped, Muted, Fallbacks, Delivered, Failed *prometheus.CounterVec
 	Delay                                        *prometheus.HistogramVec
@@ -49,7 +50,7 @@ func New(registry prometheus.Registerer) *Metrics {
 		return s
 	}
 	return &Metrics{
-		Sightings:  counter("sightings_total", "Sightings read, by engine and source (event, failed_create, constraint, report).", "engine", "source"),
+		Sightings:  counter("sightings_total", "Sightings read, by engine and source (event, failed_create, constraint, audit_log, report).", "engine", "source"),
 		Unreadable: counter("unreadable_total", "Objects that look like a violation or a policy and could not be read.", "kind"),
 		Untrusted:  counter("untrusted_total", "Sightings dropped because they spoke for another namespace from an untrusted one.", "engine"),
 		Ignored:    counter("ignored_total", "Sightings that opened nothing: history (the object is gone or superseded), ended (older than the violation's end) or preflight (a dry run).", "reason"),
@@ -59,7 +60,9 @@ func New(registry prometheus.Registerer) *Metrics {
 		LimitHits:  counter("limit_hits_total", "Times that a limit refused or cut something.", "limit"),
 		Open:       snapshot("open_violations", "Open violations. Past limits.metric_series, the smallest series fold into namespace and policy _other.", "namespace", "policy", "action"),
 		Stuck:      snapshot("stuck_violations", "Open violations that are refusing a controller's Pods."),
-		Unnamed:    snapshot("unnamed_violations", "Findings that a Constraint counts and that neither its list nor an Event names.", "policy_kind", "policy"),
+		Unnamed:    snapshot("unnamed_violations", "Findings that a Constraint counts and that neither its list, the audit log nor an Event names.", "policy_kind", "policy"),
+
+		AuditComplete: snapshot("audit_complete", "1 if a Constraint's last audit was heard in full, so that it can end violations, else 0.", "policy_kind", "policy"),
 
 		Dropped:   counter("dropped_total", "Violations that a drop route took.", "route"),
 		Muted:     counter("muted_total", "Notifications held back, by cause (for, min_count, time_interval, mute).", "receiver", "cause"),

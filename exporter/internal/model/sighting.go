@@ -39,16 +39,21 @@ const (
 	// Audit is an engine's list of all that breaks one policy.
 	Audit
 	PolicyReport
+	// AuditLog is an engine's log of an audit, which has the findings that its list leaves out too.
+	AuditLog
 	// Sources is their number.
 	Sources
 )
 
 // Listing reports whether the source says what is true now, as opposed to what happened.
-func (s Source) Listing() bool { return s == Audit || s == PolicyReport }
+func (s Source) Listing() bool { return s.Audited() || s == PolicyReport }
+
+// Audited reports whether the source tells of an audit, with the time of its start.
+func (s Source) Audited() bool { return s == Audit || s == AuditLog }
 
 // String is the value of the metrics' source label.
 func (s Source) String() string {
-	return [...]string{"event", "event", "failed_create", "constraint", "report"}[s]
+	return [...]string{"event", "event", "failed_create", "constraint", "report", "audit_log"}[s]
 }
 
 // Sighting is one source saying that one object broke one rule at one time.

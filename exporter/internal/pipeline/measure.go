@@ -12,18 +12,13 @@ import (
 func (p *Pipeline) Measure() {
 	now := p.lock()
 	defer p.mu.Unlock()
-	var stuck, unnamed []metrics.Sample
+	var stuck []metrics.Sample
 	if p.running() {
 		stuck = []metrics.Sample{{Value: float64(p.term.tracker.Tally().Stuck)}}
-		for _, policy := range p.cache.Policies() {
-			if policy.Audit != nil {
-				unnamed = append(unnamed, metrics.Sample{Labels: []string{policy.Kind, policy.Name}, Value: float64(p.term.tracker.Unnamed(policy))})
-			}
-		}
 	}
 	p.measureReceivers(now)
 	p.metrics.Stuck.Set(stuck)
-	p.metrics.Unnamed.Set(unnamed)
+	p.measureAudits()
 	p.metrics.Open.Set(p.openSeries())
 }
 

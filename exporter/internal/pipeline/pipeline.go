@@ -88,7 +88,7 @@ func (p *Pipeline) running() bool { return p.term.started }
 
 func (p *Pipeline) next() schedule.Instant {
 	t := p.term
-	next := min(t.tracker.Next(), t.ledger.Next(), t.teams.Next())
+	next := min(t.tracker.Next(), t.ledger.Next(), t.teams.Next(), t.audits.deadline)
 	if len(p.failing) == 0 {
 		next = min(next, t.attributor.Next())
 	}
@@ -107,6 +107,7 @@ func (p *Pipeline) Tick() schedule.Instant {
 	if len(p.failing) == 0 {
 		p.term.attributor.Tick(now)
 	}
+	p.tickAudits(now)
 	p.term.teams.Tick(now)
 	p.term.tracker.Tick(now)
 	p.term.ledger.Tick(now)

@@ -1,8 +1,6 @@
 package pipeline
 
 import (
-	"slices"
-
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
@@ -20,29 +18,23 @@ type policyStore struct {
 func (s policyStore) put(object runtime.Object, live bool, now schedule.Instant) {
 	policy, found := decode.Policy(s.kind, object, now)
 	old := s.cache.PutPolicy(policy)
-	audited := old != nil && old.Audit != nil && policy.Audit != nil
 	if old != nil {
 		s.carrierGone(old.UID)
 	}
-	if audited && old.Audit.Began == policy.Audit.Began && s.term.standby == nil {
-		// The same audit again, as when only the policy's other status changes.
-		found = slices.DeleteFunc(found, func(s model.Sighting) bool { return old.Audit.Listed[s.Object] })
+	var before *cluster.Audit
+	if old != nil && old.UID == policy.UID {
+		before = old.Audit
+	}
+	if policy.Audit != nil {
+		found = s.joinLog(policy, before, found, now)
 	}
 	s.sight(policy.UID, found, live, now)
 
 	switch {
 	case old == nil || old.Version != policy.Version || old.Info != policy.Info:
 		s.term.tracker.PolicyChanged(policy)
-	case !audited:
-	case old.Audit.Complete || policy.Audit.Complete:
-		s.term.tracker.PolicyChanged(policy)
-	default:
-		// A cut-off list says nothing of the thousands that it never named.
-		for _, audit := range [...]*cluster.Audit{old.Audit, policy.Audit} {
-			for key := range audit.Listed {
-				s.checked(key)
-			}
-		}
+	case before != nil && policy.Audit != nil:
+		s.auditChanged(policy, before)
 	}
 }
 

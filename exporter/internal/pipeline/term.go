@@ -28,6 +28,7 @@ type term struct {
 	keeper *state.Keeper
 	// events tells a repeat from a replay.
 	events map[model.Hash]occurrences
+	audits audits
 	// fallbacks has when each was last reported.
 	fallbacks map[deliver.Fallback]schedule.Instant
 	// scratch is reused for each Event's sightings.
@@ -37,7 +38,7 @@ type term struct {
 }
 
 func (p *Pipeline) newTerm() *term {
-	t := &term{standby: newStandby(), events: map[model.Hash]occurrences{}, fallbacks: map[deliver.Fallback]schedule.Instant{}}
+	t := &term{standby: newStandby(), audits: newAudits(), events: map[model.Hash]occurrences{}, fallbacks: map[deliver.Fallback]schedule.Instant{}}
 	t.teams = teams.New(teamViolations{p, t})
 	t.ledger = deliver.New(p.cache, p.metrics, p.log, ledgerObserver{p, t}, t.teams.Tree)
 	t.tracker = track.New(p.cache, p.metrics, trackObserver{t.ledger, t.teams, p})

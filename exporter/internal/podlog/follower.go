@@ -52,6 +52,8 @@ type Status struct {
 	Pod   Pod
 	State State
 	Err   error
+	// LastContact is when a request last worked, or brought a line.
+	LastContact time.Time
 }
 
 // Options say whose logs a Follower reads, and who gets them.
@@ -114,8 +116,8 @@ func (f *Follower) Run(ctx context.Context, settled func()) {
 	}
 }
 
-// Recheck asks Trusted again about each Pod.
-func (f *Follower) Recheck() {
+// recheck has Run look at the Pods again.
+func (f *Follower) recheck() {
 	select {
 	case f.changed <- struct{}{}:
 	default:
@@ -166,7 +168,10 @@ func (f *Follower) report(ctx context.Context, s *stream, err error) {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	first := s.status.State == Starting
+	if err == nil {
+		s.lastContact.Store(time.Now().Unix())
+	}
+	first := s.status.State == Starting || s.status.State == Forbidden
 	s.status.State, s.status.Err = stateOf(err), err
 	switch {
 	case err == nil && first:
@@ -183,7 +188,11 @@ func (f *Follower) Statuses() []Status {
 	defer f.mu.Unlock()
 	statuses := slices.Clone(f.untrusted)
 	for _, s := range f.streams {
-		statuses = append(statuses, s.status)
+		status := s.status
+		if at := s.lastContact.Load(); at != 0 {
+			status.LastContact = time.Unix(at, 0).UTC()
+		}
+		statuses = append(statuses, status)
 	}
 	slices.SortFunc(statuses, func(a, b Status) int { return cmp.Compare(a.Pod.String(), b.Pod.String()) })
 	return statuses

@@ -75,7 +75,7 @@ func ReadSaved(file io.Reader, each func(SavedLine)) error {
 	for number := 1; ; number++ {
 		line, err := lines.next()
 		if len(line) > 0 {
-			source, stamped := cutPrefix(bytes.TrimSpace(line))
+			source, stamped := cutPrefix(line)
 			_, text, _ := cutTimestamp(stamped)
 			each(SavedLine{Number: number, Source: source, Text: text})
 		}

@@ -44,9 +44,9 @@ func (f *Follower) watchPods(ctx context.Context, running *sync.WaitGroup) runni
 	_ = informer.SetTransform(keepIdentity)
 	_ = informer.SetWatchErrorHandler(func(*cache.Reflector, error) { settle() })
 	_, _ = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    func(any) { f.Recheck() },
-		UpdateFunc: func(_, _ any) { f.Recheck() },
-		DeleteFunc: func(any) { f.Recheck() },
+		AddFunc:    func(any) { f.recheck() },
+		UpdateFunc: func(_, _ any) { f.recheck() },
+		DeleteFunc: func(any) { f.recheck() },
 	})
 	quiet := logr.NewContext(ctx, logr.Discard())
 	running.Go(func() { informer.RunWithContext(quiet) })

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,6 +25,8 @@ type stream struct {
 	stop     context.CancelFunc
 	// settled is closed once the first attempt to read the log has ended.
 	settled chan struct{}
+	// lastContact is in Unix seconds.
+	lastContact atomic.Int64
 
 	// The Follower's lock guards these.
 	status Status
@@ -108,6 +111,7 @@ func (s *stream) copyLines(body io.Reader, heard func()) error {
 		case stamped:
 			complaint = nil
 			if err == nil && s.cursor.advance(at) {
+				s.lastContact.Store(time.Now().Unix())
 				s.reader.Line(text)
 			}
 		case len(line) > 0:

@@ -72,6 +72,8 @@ func (r record) when() schedule.Instant {
 			at = decode.Latest(object)
 		}
 	}
-	// A time that is out of range would leave no room for the waits that follow it.
-	return min(at, schedule.At(time.Date(2200, time.January, 1, 0, 0, 0, 0, time.UTC)))
+	return min(at, latestTime)
 }
+
+// latestTime leaves room for the waits that follow a time that is out of range.
+var latestTime = schedule.At(time.Date(2200, time.January, 1, 0, 0, 0, 0, time.UTC))

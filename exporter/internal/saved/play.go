@@ -51,6 +51,7 @@ func (in *Input) Play(cfg *config.Config, m *metrics.Metrics, log *slog.Logger, 
 		}
 	})
 	standing, changes, start := in.order()
+	firstAudits, laterAudits, start := orderAudits(p.readable(in.logs, log), len(standing) > 0, len(changes) > 0, start)
 	// Files with no time in them at all still need a clock.
 	p.now = max(start, schedule.At(time.Unix(1, 0)))
 
@@ -70,11 +71,16 @@ func (in *Input) Play(cfg *config.Config, m *metrics.Metrics, log *slog.Logger, 
 		}
 		feed.EndList()
 	}
+	for _, a := range firstAudits {
+		p.PutAudit(a.pod, a.LoggedAudit)
+	}
 	p.Start()
 	for _, c := range changes {
+		laterAudits = p.auditUntil(laterAudits, c.at)
 		p.runUntil(c.at)
 		p.apply(c.record)
 	}
+	p.auditUntil(laterAudits, schedule.Never)
 	p.runOut()
 	return p.Pipeline, nil
 }
@@ -100,6 +106,7 @@ func (p *player) runOut() {
 	last.Lifecycle.ExpireDenialsAfter, last.Lifecycle.ExpireFindingsAfter = math.MaxInt64, math.MaxInt64
 	last.Lifecycle.RememberEndedFor = math.MaxInt64
 	p.Configure(&last)
+	p.EndAudits()
 	p.runUntil(p.now.Add(last.Lifecycle.OwnerWait).Add(last.Lifecycle.ResolveDelay))
 	p.Hurry()
 	p.runUntil(p.now)

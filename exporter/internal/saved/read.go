@@ -3,6 +3,7 @@
 package saved
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,9 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/catalog"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
@@ -23,6 +27,7 @@ type Input struct {
 	Ignored int
 	records []record
 	kinds   map[string]decode.Kind
+	logs    []logFile
 	files   int
 }
 
@@ -47,10 +52,19 @@ type place struct {
 
 func (p place) errorf(format string, args ...any) error { return p.Errorf(format, args...) }
 
-// Read adds a file of objects, lists and watch events. Errors name the file and the line.
+// Read adds a file of objects, lists and watch events, or an engine's audit log.
+// Errors name the file and the line.
 func (in *Input) Read(name string, file io.Reader) error {
 	in.files++
-	err := manifest.Reader{Each: in.add}.Read(name, file)
+	text := bufio.NewReaderSize(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), headSize)
+	head, err := text.Peek(headSize)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	if log, found := recognizeLog(head); found {
+		return in.readLog(name, text, log)
+	}
+	err = manifest.Reader{Each: in.add}.Read(name, text)
 	if errors.Is(err, manifest.ErrNoObject) {
 		return fmt.Errorf("%w; save one with kubectl get -o json or -o yaml", err)
 	}
@@ -135,8 +149,8 @@ func (in *Input) kind(apiVersion, name string) (decode.Kind, bool) {
 	return kind, found
 }
 
-// Empty reports whether the input has no object of a kind that is watched.
-func (in *Input) Empty() bool { return len(in.records) == 0 }
+// Empty reports whether the input has no log, and no object of a kind that is watched.
+func (in *Input) Empty() bool { return len(in.records) == 0 && len(in.logs) == 0 }
 
 // HasObjects reports whether the input has any Pod, controller or Namespace.
 func (in *Input) HasObjects() bool {

@@ -16,7 +16,7 @@ import (
 func (j judge) noteVersions(e *model.Evidence, s *model.Sighting, object, controller model.Ref) {
 	// An audit's time is that of its start, so an edit in the same second may have come after.
 	seen := s.At.Second()
-	if s.Source == model.Audit {
+	if s.Source.Audited() {
 		seen--
 	}
 	follow := func(noted *model.Hash, version model.Version) {

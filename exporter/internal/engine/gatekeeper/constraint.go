@@ -61,7 +61,10 @@ func (c *constraintSpec) Enforces(_, namespace string, labels map[string]string)
 func (c *constraint) Policy(kind string, now schedule.Instant) (*cluster.Policy, []model.Sighting) {
 	auditAction, audited := c.actionAt("audit.gatekeeper.sh")
 	admissionAction, _ := c.actionAt("validation.gatekeeper.sh", "vap.k8s.io")
-	audit := &cluster.Audit{Began: min(c.Latest(), now), Listed: make(map[model.Key]bool, len(c.Status.Violations))}
+	audit := &cluster.Audit{
+		ID: c.Latest(), Began: min(c.Latest(), now), InForce: audited && c.inForce(),
+		Listed: make(map[model.Key]bool, len(c.Status.Violations)),
+	}
 	p := decode.NewPolicy(violation.Gatekeeper, kind, &c.ObjectMeta, now)
 	p.Audit = audit
 	p.Spec = &constraintSpec{auditAction: auditAction, denies: admissionAction == violation.Deny, excluded: c.Spec.Match.ExcludedNamespaces}
@@ -83,8 +86,8 @@ func (c *constraint) Policy(kind string, now schedule.Instant) (*cluster.Policy,
 		}
 	}
 	if total := c.Status.TotalViolations; total != nil {
-		audit.Omitted = max(*total-len(found), 0)
-		audit.Complete = audited && c.inForce() && audit.Began != 0 && *total == len(found)
+		audit.Total, audit.Omitted = *total, max(*total-len(found), 0)
+		audit.Complete = audit.InForce && audit.Began != 0 && *total == len(found)
 	}
 	return p, found
 }

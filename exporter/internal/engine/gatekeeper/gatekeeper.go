@@ -19,6 +19,8 @@ type Engine struct {
 	engine.Base
 	// Namespaces are those that Gatekeeper may run in.
 	Namespaces []string
+	// ReadAuditLog says that the audit Pod's log is followed.
+	ReadAuditLog bool
 }
 
 // Name implements engine.Engine.
@@ -87,7 +89,7 @@ func (Engine) Check(cache *cluster.Cache, rule model.Rule, key model.Key, cached
 	switch audit := policy.Audit; {
 	case audit.Lists(key):
 		return model.Check{Outcome: model.Failed, At: audit.Began}
-	case !audit.Complete || cached != nil && cached.Created.Second() >= audit.Began.Second():
+	case !audit.Covers(key) || cached != nil && cached.Created.Second() >= audit.Began.Second():
 		return model.Check{}
 	default:
 		return model.Check{Outcome: model.AuditClean, At: audit.Began}
