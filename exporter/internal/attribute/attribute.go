@@ -15,6 +15,8 @@ import (
 type Attributor struct {
 	// Wait is how long a sighting waits for an owner before it stands alone.
 	Wait time.Duration
+	// Overflowed is told of each sighting that a limit keeps from waiting.
+	Overflowed func(namespace string)
 
 	cache   *cluster.Cache
 	metrics *metrics.Metrics
@@ -26,7 +28,7 @@ type Attributor struct {
 // New returns an Attributor that hands each sighting that is not history to
 // placed, which must not keep it.
 func New(cache *cluster.Cache, m *metrics.Metrics, placed func(*model.Sighting, model.Placement, schedule.Instant)) *Attributor {
-	return &Attributor{cache: cache, metrics: m, placed: placed, failing: failing{}, waitingList: newWaitingList()}
+	return &Attributor{Overflowed: func(string) {}, cache: cache, metrics: m, placed: placed, failing: failing{}, waitingList: newWaitingList()}
 }
 
 // decision is what to do with a sighting, unless one of the awaited names arrives first.

@@ -168,7 +168,7 @@ func TestASightingWaitsForEachLinkOfItsChain(t *testing.T) {
 	w.placed()
 	w.put("Deployment/api", "")
 	w.placed("Deployment/api", "Deployment/api through ReplicaSet/api-1", "Deployment/api through ReplicaSet/api-1")
-	if w.Next() != schedule.Never || len(w.awaiting)+len(w.perNamespace) != 0 {
+	if w.Next() != schedule.Never || len(w.awaiting) != 0 {
 		t.Errorf("something still waits: %+v", w.waitingList)
 	}
 }
@@ -335,6 +335,11 @@ func TestPastTheLimitsNothingWaits(t *testing.T) {
 		refuseIn(i / maxWaitingPerNamespace)
 	}
 	w.placed()
+	w.Overflowed = func(namespace string) {
+		if namespace == "-1" {
+			t.Error("the quiet namespace's sighting did not wait")
+		}
+	}
 	refuseIn(-1)
 	w.placed("Pod/api-x7k2p")
 	if got := testutil.ToFloat64(w.metrics.LimitHits.WithLabelValues("waiting_sightings")); got != 2 {

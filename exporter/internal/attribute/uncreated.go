@@ -23,6 +23,10 @@ var podControllers = []model.Kind{model.ReplicaSet, model.Job, model.StatefulSet
 // controller's if the name is one that the controller makes, and if the
 // controller asked: a name alone proves nothing.
 func (a *Attributor) ofUncreated(s *model.Sighting, alone decision) decision {
+	// If the object existed and is not there now, it was deleted.
+	if s.Existed && a.cache.Listed(s.Object.Kind) {
+		alone.history, alone.awaits = true, []string{s.Object.Name}
+	}
 	kinds := creators(s.Object.Kind, s.User)
 	// An operator has an account of its own, so only its FailedCreate marks it out.
 	operator := s.Object.Kind == model.Pod && (s.User == "" || len(kinds) == 0 && strings.HasPrefix(s.User, serviceAccount))
@@ -56,7 +60,7 @@ func (a *Attributor) ofUncreated(s *model.Sighting, alone decision) decision {
 	}
 	alone.awaits = append([]string{s.Object.Name}, names...)
 	// A controller's old request, with the controller gone, is nobody's problem.
-	alone.history = s.User != "" && !s.Live && a.cache.Listed(kinds[0])
+	alone.history = alone.history || s.User != "" && !s.Live && a.cache.Listed(kinds[0])
 	return alone
 }
 

@@ -22,10 +22,9 @@ const (
 
 // waitingList holds the sightings that wait.
 type waitingList struct {
-	deadlines    schedule.Queue[*waiter]
-	awaiting     map[awaited]map[*waiter]struct{}
-	perNamespace map[string]int
-	arrivals     int
+	deadlines schedule.FairQueue[*waiter]
+	awaiting  map[awaited]map[*waiter]struct{}
+	arrivals  int
 }
 
 type awaited struct{ namespace, name string }
@@ -39,18 +38,24 @@ type waiter struct {
 }
 
 func newWaitingList() waitingList {
-	return waitingList{awaiting: map[awaited]map[*waiter]struct{}{}, perNamespace: map[string]int{}}
+	return waitingList{awaiting: map[awaited]map[*waiter]struct{}{}}
 }
 
 // hasRoom reports whether one more sighting of a namespace may wait, and counts it if not.
 func (a *Attributor) hasRoom(namespace string) bool {
-	if a.deadlines.Len() >= maxWaiting || a.perNamespace[namespace] >= maxWaitingPerNamespace {
-		a.metrics.LimitHits.WithLabelValues("waiting_sightings").Inc()
+	if a.deadlines.LenOf(namespace) >= maxWaitingPerNamespace {
+		a.overflow(namespace)
 		return false
 	}
 	return true
 }
 
+func (a *Attributor) overflow(namespace string) {
+	a.metrics.LimitHits.WithLabelValues("waiting_sightings").Inc()
+	a.Overflowed(namespace)
+}
+
+// enqueue has a sighting wait. If too many then do, the namespace with most has one placed at once.
 func (a *Attributor) enqueue(s *model.Sighting, d decision, now schedule.Instant) {
 	a.arrivals++
 	w := &waiter{Sighting: *s, since: now, arrival: a.arrivals}
@@ -58,6 +63,12 @@ func (a *Attributor) enqueue(s *model.Sighting, d decision, now schedule.Instant
 		w.Message = a.cache.Intern(w.Message[:maxWaitingMessage])
 	}
 	a.hold(w, d)
+	if a.deadlines.Len() > maxWaiting {
+		evicted := a.deadlines.Evict()
+		a.overflow(evicted.Object.Namespace)
+		a.release(evicted)
+		a.carryOut(&evicted.Sighting, a.decide(&evicted.Sighting), now)
+	}
 }
 
 func (a *Attributor) hold(w *waiter, d decision) {
@@ -66,8 +77,7 @@ func (a *Attributor) hold(w *waiter, d decision) {
 		wait = max(wait, historyWait)
 	}
 	w.awaits = d.awaits
-	a.deadlines.Set(w, w.since.Add(wait))
-	a.perNamespace[w.Object.Namespace]++
+	a.deadlines.Set(w.Object.Namespace, w, w.since.Add(wait))
 	for _, name := range w.awaits {
 		key := awaited{w.Object.Namespace, name}
 		if a.awaiting[key] == nil {
@@ -78,11 +88,7 @@ func (a *Attributor) hold(w *waiter, d decision) {
 }
 
 func (a *Attributor) release(w *waiter) {
-	a.deadlines.Set(w, schedule.Never)
-	a.perNamespace[w.Object.Namespace]--
-	if a.perNamespace[w.Object.Namespace] == 0 {
-		delete(a.perNamespace, w.Object.Namespace)
-	}
+	a.deadlines.Set(w.Object.Namespace, w, schedule.Never)
 	for _, name := range w.awaits {
 		key := awaited{w.Object.Namespace, name}
 		delete(a.awaiting[key], w)

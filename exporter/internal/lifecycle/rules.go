@@ -91,6 +91,12 @@ var (
 	AwaitingSuccessor = Named("awaiting-successor")
 )
 
+// OverLimit is the one basis that is no rule's: tracking gives it without looking at the evidence.
+var OverLimit = &model.Basis{
+	Name: "over-limit", Ending: violation.Expired,
+	Text: "Too many violations are open and its namespace has most, so it is no longer tracked.",
+}
+
 // Decide returns the basis of the first rule that applies.
 func Decide(o Observation) *model.Basis {
 	last := len(Rules) - 1
@@ -104,6 +110,9 @@ func Decide(o Observation) *model.Basis {
 
 // Named returns the basis of a rule, or nil if no rule has the name.
 func Named(name string) *model.Basis {
+	if name == OverLimit.Name {
+		return OverLimit
+	}
 	for _, r := range Rules {
 		if r.Name == name {
 			return &r.Basis

@@ -58,7 +58,7 @@ func New(registry prometheus.Registerer) *Metrics {
 		Opened:     counter("opened_total", "Episodes that began.", "engine"),
 		Ended:      counter("ended_total", "Episodes that ended.", "reason"),
 		LimitHits:  counter("limit_hits_total", "Times that a limit refused or cut something.", "limit"),
-		Open:       snapshot("open_violations", "Open violations. Past limits.metric_series, the smallest series fold into namespace and policy _other.", "namespace", "policy", "action"),
+		Open:       snapshot("open_violations", "Open violations. Past limits.metric_series, the smallest series of the namespaces with most fold into _other.", "namespace", "policy", "action"),
 		Stuck:      snapshot("stuck_violations", "Open violations that are refusing a controller's Pods."),
 		Unnamed:    snapshot("unnamed_violations", "Findings that a Constraint counts and that neither its list, the audit log nor an Event names.", "policy_kind", "policy"),
 

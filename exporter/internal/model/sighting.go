@@ -62,6 +62,8 @@ type Sighting struct {
 	Source Source
 	// Live says that a watch brought it as it happened. A list brings old ones again.
 	Live bool
+	// Existed says that Object is known to have existed, so that its absence means that it was deleted.
+	Existed bool
 	// GroupGuessed says that the source did not give the object's API group.
 	GroupGuessed bool
 	Object       Key

@@ -98,3 +98,63 @@ func TestWriteAheadDelaysLittleWhenTheStoreIsSlowOrFailing(t *testing.T) {
 	w.Hurry()
 	w.expect(0, "new Pod/stopping warn")
 }
+
+func TestWorkloadThatIsDeletedDuringAFailoverEndsAsDeleted(t *testing.T) {
+	for _, reason := range []string{"FailedAdmission", "WarningAdmission"} {
+		t.Run(reason, func(t *testing.T) {
+			w := newWorld(t, oneReceiver)
+			deployment, set, pod := w.rollout("api")
+			event := w.gatekeeper(reason, "Deployment", "api", person)
+			w.put(event)
+			w.pass(settled)
+			w.save()
+			// A repeat is not worth a write, so the next leader takes it for news.
+			w.put(w.again(event, 1))
+			w.checked = len(w.heard)
+			w.crash()
+			w.delete(deployment, set, pod)
+			w.start()
+			w.expect(settled, "deleted Deployment/api")
+		})
+	}
+}
+
+func TestWorkloadThatOffendsAndIsDeletedDuringAFailoverIsNotAnnounced(t *testing.T) {
+	for name, offend := range map[string]func(w *world, deployment, set object) object{
+		"finding": func(w *world, deployment, _ object) object { return w.finding(deployment) },
+		"warning": func(w *world, _, _ object) object {
+			return w.gatekeeper("WarningAdmission", "Deployment", "api", person)
+		},
+		"stuck": func(w *world, _, set object) object { return w.failedCreate(set) },
+		"refused edit": func(w *world, deployment, _ object) object {
+			// With --admission-events-involved-namespace, Gatekeeper names the stored object.
+			about := reference(deployment)
+			about.ResourceVersion = "7"
+			return w.event("shop", "FailedAdmission", "Resource Namespace: shop, Constraint: memory, Message: no limit", about)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, oneReceiver)
+			deployment, set, pod := w.rollout("api")
+			w.save()
+			w.crash()
+			w.put(offend(w, deployment, set))
+			w.delete(deployment, set, pod)
+			w.start()
+			w.expect(3 * time.Hour)
+			equal(t, "sightings that were history", w.metric("ignored_total", "history"), 1)
+		})
+	}
+}
+
+func TestStandbyKnowsARefusedEditFromARefusedCreation(t *testing.T) {
+	w := newWorld(t, oneReceiver)
+	deployment, set, pod := w.rollout("api")
+	w.save()
+	standby := w.standBy()
+	w.crash()
+	standby.put(w.refusal("Deployment", "api"), w.refusal("Deployment", "never-there"))
+	standby.delete(deployment, set, pod)
+	w.takeOver(standby)
+	w.expect(time.Hour, "new Deployment/never-there deny blocked")
+}

@@ -11,6 +11,7 @@ import (
 // Measure sets the gauges that take a walk over every violation. Call it for each scrape.
 func (p *Pipeline) Measure() {
 	now := p.lock()
+	defer p.logs.flush()
 	defer p.mu.Unlock()
 	var stuck []metrics.Sample
 	if p.running() {
@@ -22,29 +23,53 @@ func (p *Pipeline) Measure() {
 	p.metrics.Open.Set(p.openSeries())
 }
 
-// openSeries keeps the largest series, and folds the rest into one for each action.
+// series is the namespace, policy and action of open violations.
+type series [3]string
+
+// openSeries folds the series that are past the limit into one for each action.
 func (p *Pipeline) openSeries() []metrics.Sample {
 	const other = "_other"
-	type series [3]string
 	counts := map[series]int{}
 	for e := range p.current() {
 		if c := e.Episode; c.Open() {
 			counts[series{c.Namespace, c.Policy, string(c.Action)}]++
 		}
 	}
-	if limit := p.config.Limits.MetricSeries; len(counts) > limit {
-		bySize := slices.SortedFunc(maps.Keys(counts), func(a, b series) int {
-			return cmp.Or(counts[b]-counts[a], slices.Compare(a[:], b[:]))
-		})
-		for _, small := range bySize[limit:] {
+	limit := p.config.Limits.MetricSeries
+	folding := len(counts) > limit
+	if folding {
+		excess := inOrderOfKeeping(counts)[limit:]
+		if !p.term.folding {
+			p.warn("open_violations has too many series, so the namespaces with most have their smallest folded",
+				"namespace", excess[len(excess)-1][0], "setting", "limits.metric_series")
+		}
+		for _, small := range excess {
 			count := counts[small]
 			delete(counts, small)
 			counts[series{other, other, small[2]}] += count
 		}
+	}
+	if p.running() {
+		p.term.folding = folding
 	}
 	samples := make([]metrics.Sample, 0, len(counts))
 	for labels, count := range counts {
 		samples = append(samples, metrics.Sample{Labels: labels[:], Value: float64(count)})
 	}
 	return samples
+}
+
+// inOrderOfKeeping returns each namespace's largest series, then each one's second largest, and so on.
+func inOrderOfKeeping(counts map[series]int) []series {
+	all := slices.SortedFunc(maps.Keys(counts), func(a, b series) int {
+		return cmp.Or(counts[b]-counts[a], slices.Compare(a[:], b[:]))
+	})
+	rank, ranked := map[series]int{}, map[string]int{}
+	for _, s := range all {
+		namespace := s[0]
+		rank[s] = ranked[namespace]
+		ranked[namespace]++
+	}
+	slices.SortStableFunc(all, func(a, b series) int { return rank[a] - rank[b] })
+	return all
 }

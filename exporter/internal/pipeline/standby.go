@@ -61,6 +61,8 @@ func (p *Pipeline) sight(carrier model.Hash, found []model.Sighting, live bool, 
 	}
 	for i := range found {
 		s := &found[i]
+		// If it is deleted before the takeover, a refused edit must not look like a refused creation.
+		s.Existed = s.Existed || s.Class != model.Finding && p.cache.Get(s.Object.Namespace, s.Object.Ref) != nil
 		message, _ := model.Shorten(s.Message, p.config.Limits.MessageBytes)
 		// None of these may hold on to the text that it was cut from.
 		s.Message, s.User = p.cache.Intern(message), p.cache.Intern(s.User)

@@ -35,6 +35,8 @@ type term struct {
 	scratch          []model.Sighting
 	history          history
 	resumed, started bool
+	// folding says that open_violations was past limits.metric_series at the last scrape.
+	folding bool
 }
 
 func (p *Pipeline) newTerm() *term {
@@ -47,6 +49,9 @@ func (p *Pipeline) newTerm() *term {
 		p.catalog.Engines.Complete(s, p.cache)
 		t.tracker.Add(s, placement, now)
 	})
+	t.attributor.Overflowed = func(namespace string) {
+		p.warn("too many sightings wait for an owner, so one of this namespace's does not", "namespace", namespace)
+	}
 	return t
 }
 
@@ -136,6 +141,11 @@ func (o trackObserver) Changed(e *model.Episode, now schedule.Instant) {
 func (o trackObserver) Refused(limit, namespace string) {
 	o.p.metrics.LimitHits.WithLabelValues(limit).Inc()
 	o.p.warn("too many open violations, so a new one is not tracked", "namespace", namespace, "setting", "limits."+limit)
+}
+
+func (o trackObserver) Evicted(limit, namespace string) {
+	o.p.metrics.LimitHits.WithLabelValues(limit).Inc()
+	o.p.warn("a limit is reached, so the namespace that uses most of it loses one", "namespace", namespace, "limit", limit)
 }
 
 type ledgerObserver struct {

@@ -89,6 +89,7 @@ func (r *rig) FellBack(deliver.Fallback) {}
 type trackObserver struct{ *deliver.Ledger }
 
 func (trackObserver) Refused(_, _ string) {}
+func (trackObserver) Evicted(_, _ string) {}
 
 func newRig(tb testing.TB, store Store) *rig {
 	r := &rig{tb: tb}

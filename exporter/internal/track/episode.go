@@ -41,7 +41,7 @@ func (t *Tracker) begin(j judge) bool {
 	switch {
 	case t.resuming && proven && v.Basis != lifecycle.OutOfScope:
 		v.Facts = j.facts(everything)
-	case v.Basis.Ending == "" && !j.outdated():
+	case v.Basis.Ending == "" && !j.outdated() && !t.deletedDuringFailover(j):
 		v.Facts = j.facts(standing)
 	default:
 		t.metrics.Ignored.WithLabelValues("history").Inc()
@@ -54,6 +54,20 @@ func (t *Tracker) begin(j judge) bool {
 	t.metrics.Opened.WithLabelValues(v.Engine).Inc()
 	t.observer.Changed(&v.Episode, now)
 	return true
+}
+
+// deletedDuringFailover reports whether an episode is only warnings from before
+// this term, about a workload that nothing refused and that is not there.
+func (t *Tracker) deletedDuringFailover(j judge) bool {
+	v := j.v
+	if !t.resuming || j.workload != nil || !t.cache.Listed(v.workload.Kind) {
+		return false
+	}
+	refused := func(other *tracked) bool {
+		return slices.ContainsFunc(other.Evidence, func(e model.Evidence) bool { return e.Class == model.Refusal })
+	}
+	onlyWarned := !slices.ContainsFunc(v.Evidence, func(e model.Evidence) bool { return e.Class != model.Admission })
+	return onlyWarned && !slices.ContainsFunc(t.ofWorkload(j.key(v.workload)), refused)
 }
 
 // outdated reports whether all that stands against a workload is what was said,
@@ -96,17 +110,8 @@ func (t *Tracker) end(v *tracked, now schedule.Instant) {
 	delete(t.suspended, v)
 	t.observer.Changed(&v.Episode, now)
 	t.deadlines.Set(v, schedule.Never)
-	t.remembered.Set(v, v.Ended)
-	// One tenant's churn must not push out what is remembered of the others.
-	if t.spaces[v.Namespace].ended > t.Limits.ViolationsPerNamespace {
-		t.metrics.LimitHits.WithLabelValues("tombstones").Inc()
-		t.forget(v)
-	}
-	for t.remembered.Len() > t.Limits.Violations {
-		oldest, _ := t.remembered.Pop(schedule.Never)
-		t.metrics.LimitHits.WithLabelValues("tombstones").Inc()
-		t.forget(oldest)
-	}
+	t.remembered.Set(v.Namespace, v, v.Ended)
+	t.limitRemembered(v)
 }
 
 // forget drops an episode that has ended.
@@ -115,7 +120,7 @@ func (t *Tracker) forget(v *tracked) {
 		return
 	}
 	v.forgotten = true
-	t.remembered.Set(v, schedule.Never)
+	t.remembered.Set(v.Namespace, v, schedule.Never)
 	t.remove(v)
 	t.observer.Forgotten(&v.Episode)
 }
@@ -146,7 +151,7 @@ func (t *Tracker) Restore(stored model.Episode, now schedule.Instant) *model.Epi
 	}
 	t.insert(v)
 	if v.Ended != 0 {
-		t.remembered.Set(v, v.Ended)
+		t.remembered.Set(v.Namespace, v, v.Ended)
 	} else if v.Opened != 0 {
 		t.tally.add(v.Facts, 1)
 	}

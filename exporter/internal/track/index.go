@@ -18,10 +18,13 @@ type index struct {
 	spaces   map[string]*space
 	byPolicy map[string]map[*tracked]struct{}
 	active   int
+	// largest orders the spaces by their active episodes.
+	largest schedule.Largest[*space]
 }
 
 // space is one namespace's share of the index.
 type space struct {
+	schedule.Slot
 	byWorkload    multimap.Map[model.Ref, *tracked]
 	active, ended int
 	// awaitedUntil ends the wait for a Namespace that is not cached.
@@ -85,6 +88,7 @@ func (x *index) insert(v *tracked) {
 	}
 	s.active++
 	x.active++
+	x.largest.Set(s, s.active)
 	s.byWorkload.Add(v.workload, v)
 	if x.byPolicy[v.Policy] == nil {
 		x.byPolicy[v.Policy] = map[*tracked]struct{}{}
@@ -98,6 +102,7 @@ func (x *index) retire(v *tracked) {
 	s.active--
 	s.ended++
 	x.active--
+	x.largest.Set(s, s.active)
 	s.byWorkload.Remove(v.workload, v)
 	delete(x.byPolicy[v.Policy], v)
 	if len(x.byPolicy[v.Policy]) == 0 {

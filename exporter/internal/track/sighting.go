@@ -15,7 +15,7 @@ func (t *Tracker) Add(s *model.Sighting, p model.Placement, now schedule.Instant
 	v := t.find(s, p)
 	switch {
 	case v == nil || v.Ended != 0 && t.reopens(v, s, now):
-		v = t.create(s, p, v)
+		v = t.create(s, p, v, now)
 	case v.Ended != 0:
 		t.metrics.Ignored.WithLabelValues("ended").Inc()
 		return
@@ -58,14 +58,9 @@ func (t *Tracker) learnIdentity(v *tracked, s *model.Sighting, p model.Placement
 
 // create returns a new episode, or nil if a limit forbids it. previous is the
 // violation's last episode, if that is remembered.
-func (t *Tracker) create(s *model.Sighting, p model.Placement, previous *tracked) *tracked {
+func (t *Tracker) create(s *model.Sighting, p model.Placement, previous *tracked, now schedule.Instant) *tracked {
 	namespace := s.Object.Namespace
-	if space := t.spaces[namespace]; space != nil && space.active >= t.Limits.ViolationsPerNamespace {
-		t.observer.Refused("violations_per_namespace", namespace)
-		return nil
-	}
-	if t.active >= t.Limits.Violations {
-		t.observer.Refused("violations", namespace)
+	if !t.makeRoom(namespace, now) {
 		return nil
 	}
 	v := &tracked{workload: t.cache.InternRef(model.Key{Namespace: namespace, Ref: p.Workload})}
@@ -127,6 +122,8 @@ func (t *Tracker) record(v *tracked, s *model.Sighting, object, controller model
 	}
 	e := v.evidenceFor(s.Class, stuck, object)
 	before := *e
+	// What a list brings is from before a deletion that nobody has seen yet, and no attempt to create the workload again.
+	workloadSeen := !s.Live && slices.ContainsFunc(v.Evidence, func(e model.Evidence) bool { return e.WorkloadSeen && e.Closed == 0 })
 	// A list replays what was seen before, and a watch can be late.
 	newer := e.At == 0 || s.At > e.At || s.Live && s.At.Second() >= e.At.Second()
 	if newer {
@@ -138,6 +135,7 @@ func (t *Tracker) record(v *tracked, s *model.Sighting, object, controller model
 	}
 	if newer || s.Source.Listing() {
 		t.judge(v, now).noteVersions(e, s, object, controller)
+		e.WorkloadSeen = e.WorkloadSeen || workloadSeen
 	}
 
 	listedAnew := s.Source.Listing() && !e.Listed

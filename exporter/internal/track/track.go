@@ -23,6 +23,8 @@ type Observer interface {
 	Forgotten(e *model.Episode)
 	// Refused says that a limit kept a violation from opening.
 	Refused(limit, namespace string)
+	// Evicted says that a limit ended one of a namespace's violations, or had an ending forgotten early.
+	Evicted(limit, namespace string)
 }
 
 // Tally counts the open violations.
@@ -73,7 +75,8 @@ type Tracker struct {
 	// suspended has those that wait for a watch to come back.
 	suspended map[*tracked]struct{}
 	// deadlines has the episodes that have not ended. remembered has the rest, by their end.
-	deadlines, remembered schedule.Queue[*tracked]
+	deadlines  schedule.Queue[*tracked]
+	remembered schedule.FairQueue[*tracked]
 	// startedAt is zero until Start is over. Our own downtime is no evidence, so expiry counts from it.
 	startedAt schedule.Instant
 	// resuming is set during a Start that follows an earlier leader.

@@ -64,6 +64,7 @@ func (g Engine) ReadEvent(found []model.Sighting, e *corev1.Event, message strin
 	}
 	s.Engine, s.PolicyKind, s.Policy = violation.Gatekeeper, kind, constraint
 	s.Message, s.User = withoutExpansion(text), notes["request_username"]
+	s.Existed = ref.ResourceVersion != ""
 	switch e.Reason {
 	case "FailedAdmission":
 		s.Class, s.Action = model.Refusal, violation.Deny
