@@ -50,6 +50,7 @@ func Replay(ctx context.Context, o ReplayOptions) error {
 		return err
 	}
 	account.Unreadable, account.Untrusted = total(m.Unreadable), total(m.Untrusted)
+	account.Notices = p.Overview().Notices
 	for _, gap := range p.AuditGaps(replayCure) {
 		o.Log.Warn("findings are missing from the input", "gap", gap.Text, "cure", gap.Cure)
 	}

@@ -219,6 +219,8 @@ func TestReplayDoesNotPassOffWhatItLeftOutAsClean(t *testing.T) {
 	forged.Namespace = "evil"
 	r := replayWith(strings.Repeat(`{"apiVersion": "v1", "kind": "Event", "count": "many"}`, 9)+printed(t, "json", forged), "-")
 	r.expect(t, ran{Stderr: r.Stderr, Stdout: `
+Not every Event could be read. Left out 9 times, last in Event. The log says why.
+Namespace "evil" spoke for objects outside it, and is not trusted to. Left out 1 time, last in Event evil/e. If the engine writes its Events there, add it to sources.gatekeeper.namespaces.
 9 objects could not be read, so this may be incomplete; the log says why.
 1 object left out for speaking for another namespace; the log says which.
 No violations. Nothing was sent.

@@ -41,8 +41,11 @@ type decision struct {
 
 // Add places s now or later.
 func (a *Attributor) Add(s *model.Sighting, now schedule.Instant) {
+	if isScale(s) {
+		a.toScaled(s)
+	}
 	d := a.decide(s)
-	if len(d.awaits) > 0 && a.Wait > 0 && a.hasRoom(s.Object.Namespace) {
+	if (len(d.awaits) > 0 || vague(s)) && a.Wait > 0 && a.hasRoom(s.Object.Namespace) {
 		a.enqueue(s, d, now)
 	} else {
 		a.carryOut(s, d, now)
@@ -52,6 +55,9 @@ func (a *Attributor) Add(s *model.Sighting, now schedule.Instant) {
 		a.Arrived(s.Object, now)
 	}
 }
+
+// vague reports whether another source may be about to say the same more exactly.
+func vague(s *model.Sighting) bool { return s.RuleOmitted }
 
 func (a *Attributor) carryOut(s *model.Sighting, d decision, now schedule.Instant) {
 	if d.history {

@@ -65,10 +65,17 @@ func warning(tb testing.TB, text string) *corev1.Event {
 // outcome returns the sightings of an Event, or its error.
 func outcome(e *corev1.Event) []string {
 	found, err := trusted.ReadEvent(nil, e, noon)
-	if err != nil {
-		return append(lines(found), "error: "+err.Error())
+	return withError(lines(found), err)
+}
+
+func withError(lines []string, err error) []string {
+	if skipped, ok := errors.AsType[*engine.SkipError](err); ok {
+		return append(lines, "skipped: "+skipped.Reason)
 	}
-	return lines(found)
+	if err != nil {
+		return append(lines, "error: "+err.Error())
+	}
+	return lines
 }
 
 type eventCase struct{ name, event, want string }
@@ -239,7 +246,22 @@ message: 'policy namespace-owner/owner-label fail:'`,
 	{"a rule that passed", `{metadata: {namespace: a}, involvedObject: {kind: Pod, namespace: a, name: p}, reason: PolicyViolation,
   message: "policy hygiene/tag pass: it did not fail: good"}`, ""},
 	{"a rule that could not be evaluated", `{metadata: {namespace: default}, involvedObject: {kind: ClusterPolicy, name: c}, reason: PolicyViolation,
-  message: "Pod a/p: [r] error; failed to load context"}`, ""},
+  message: "Pod a/p: [r] error; failed to load context"}`, "skipped: broken_policy"},
+	{"an error that refused the request", `{metadata: {namespace: default}, involvedObject: {kind: ClusterPolicy, name: c}, reason: PolicyViolation,
+  message: "Pod a/p: [r] error (blocked); no such key"}`, "refusal deny a Pod/p kyverno ClusterPolicy/c/r: no such key"},
+	{"a blank result, on the policy", `{metadata: {namespace: default}, involvedObject: {kind: ImageValidatingPolicy, name: c}, reason: PolicyViolation,
+  message: "Pod a/p: "}`, ""},
+	{"a blank result, trimmed", `{metadata: {namespace: default}, involvedObject: {kind: ImageValidatingPolicy, name: c}, reason: PolicyViolation,
+  message: "Pod a/p: [c]"}`, ""},
+	{"a blank result, on the object", `{metadata: {namespace: a}, involvedObject: {kind: Pod, namespace: a, name: p}, reason: PolicyViolation,
+  message: "policy signed/ : "}`, ""},
+	{"a mutation, on the policy", `{metadata: {namespace: default}, involvedObject: {kind: MutatingPolicy, name: c}, reason: PolicyViolation,
+  message: "Pod a/p: fail; m"}`, "skipped: mutation"},
+	{"a mutation, on the object", `{metadata: {namespace: a}, involvedObject: {kind: Pod, namespace: a, name: p}, reason: PolicyViolation,
+  message: "policy sidecar/ fail: mutation is not applied"}`, "skipped: mutation"},
+	{"an older version, with the rule only in the text", `{metadata: {namespace: default}, involvedObject: {kind: ClusterPolicy, name: c}, reason: PolicyViolation,
+  message: "Pod a/p: fail; validation error: no. rule autogen-tag[0] failed at path /x/"}`,
+		"finding audit a Pod/p kyverno ClusterPolicy/c/tag: validation error: no. rule autogen-tag[0] failed at path /x/"},
 	{"an unknown result", `{metadata: {namespace: default}, involvedObject: {kind: ClusterPolicy, name: c}, reason: PolicyViolation,
   message: "Pod a/p: [r] shrug; hm"}`, `error: "shrug" is no result of a rule`},
 	{"an unknown form on the policy", `{metadata: {namespace: default}, reason: PolicyViolation, message: "Rule(s) 'r' failed to apply"}`,

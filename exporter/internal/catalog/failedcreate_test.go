@@ -64,8 +64,8 @@ var answers = []struct {
 	{"a CEL image policy, whose rule is its name", deniedBy("ivpol.validate.kyverno.svc-fail-finegrained-signed") + "Policy signed failed: no signature", []string{
 		"kyverno ImageValidatingPolicy?/signed/signed: no signature",
 	}},
-	{"a classic mutation that failed", deniedBy("mutate.kyverno.svc-fail") + "mutation policy sidecar error: failed to apply policy sidecar rules [add]", nil},
-	{"a CEL mutation that failed", deniedBy("mpol.validate.kyverno.svc-fail") + "Policy sidecar: no such key", nil},
+	{"a classic mutation that failed", deniedBy("mutate.kyverno.svc-fail") + "mutation policy sidecar error: failed to apply policy sidecar rules [add]", []string{"skipped: mutation"}},
+	{"a CEL mutation that failed", deniedBy("mpol.validate.kyverno.svc-fail") + "Policy sidecar: no such key", []string{"skipped: mutation"}},
 
 	{"Pod Security", `pods "j-x7k2p" is forbidden: violates PodSecurity "baseline:v1.30": host namespaces (hostPID=true)`, []string{
 		"pod-security PodSecurity/baseline/: host namespaces (hostPID=true)",
@@ -75,7 +75,10 @@ var answers = []struct {
 		"admission-policy ValidatingAdmissionPolicy/no-latest/ bound everywhere: 'latest' moves",
 	}},
 	{"an admission policy with no binding", `pods "j-x7k2p" is forbidden: ValidatingAdmissionPolicy 'no-latest' denied request: failed to configure policy`, []string{
-		"admission-policy ValidatingAdmissionPolicy/no-latest/: failed to configure policy",
+		"skipped: broken_policy",
+	}},
+	{"a binding without its parameters", `pods "p" is forbidden: ValidatingAdmissionPolicy 'v' with binding 'b' denied request: failed to configure binding: no params`, []string{
+		"skipped: broken_policy",
 	}},
 	{"an admission policy quoting Gatekeeper", `pods "p" is forbidden: ValidatingAdmissionPolicy 'v' denied request: ` + byGatekeeper + "[c] m", []string{
 		"admission-policy ValidatingAdmissionPolicy/v/: " + byGatekeeper + "[c] m",

@@ -3,6 +3,7 @@ package catalog
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -147,7 +148,25 @@ var reportCases = []struct {
 	{"other producers", onPod + `source: trivy
 results:
 - {policy: CVE/1, rule: autogen-x, result: FAIL, severity: high, description: d}
-- {source: falco, policy: shell, result: fail, message: m}`, []string{"finding audit a Pod/p Trivy ?/CVE/1/autogen-x severity critical: d"}},
+- {source: falco, policy: shell, result: fail, message: m}`, []string{"finding audit a Pod/p Trivy ?/CVE/1/autogen-x severity critical: d", "skipped: producer"}},
+	{"a producer's several sources", onPod + `results:
+- {source: Trivy ConfigAudit, policy: c, result: fail, message: m}
+- {source: Trivyal, policy: c, result: pass}`, []string{"finding audit a Pod/p Trivy ?/c/: m"}},
+	{"a CEL policy under the plain source", onPod + `results: [{source: kyverno, policy: a/owner, result: fail, message: m}]`, []string{
+		"finding audit a Pod/p kyverno NamespacedValidatingPolicy/owner/: m",
+	}},
+	{"a mutation", onPod + `results: [{source: KyvernoMutatingPolicy, policy: sidecar, result: fail, message: m}]`, []string{"skipped: mutation"}},
+	{"resources with no kind", `metadata: {name: nsa}
+results: [{source: Trivy Compliance, policy: c, result: fail, message: m, resources: [{name: a/statefulset-db-main}, {name: b/role-reader}, {name: /clusterrole-x}]}]`, []string{
+		"finding audit a StatefulSet/db-main Trivy ?/c/: m", "finding audit b Namespace/b Trivy ?/c/: m", "finding audit  KIND/nsa Trivy ?/c/: m",
+	}},
+	{"no resources", `metadata: {namespace: a}
+results:
+- {source: Trivy, policy: c, result: fail, message: m}
+- {source: Trivy, policy: c, result: fail, message: m, properties: {k8s.ns.name: a, k8s.pod.name: p}}
+- {source: Trivy, policy: c, result: fail, message: m, properties: {k8s.ns.name: b, k8s.pod.name: p}}`, []string{
+		"finding audit a Namespace/a Trivy ?/c/: m", "finding audit a Pod/p Trivy ?/c/: m", `error: namespace "a" may not speak for namespace "b"`,
+	}},
 	{"results that name their objects", `metadata: {namespace: a}
 results: [{source: kyverno, policy: c, rule: r, result: fail, message: m, resources: [{kind: Pod, name: p}, {kind: Service, namespace: a, name: s}]}]`, []string{
 		"finding audit a Pod/p kyverno ClusterPolicy?/c/r: m", "finding audit a Service/s kyverno ClusterPolicy?/c/r: m",
@@ -165,11 +184,8 @@ func TestReports(t *testing.T) {
 		for _, c := range reportCases {
 			kind, object := load(t, family[0], family[1], c.body)
 			_, found, err := report.Read(kind, object, trusted.Engines, noon)
-			got := lines(found)
-			if err != nil {
-				got = append(got, "error: "+err.Error())
-			}
-			if diff := cmp.Diff(c.want, got); diff != "" {
+			got := strings.ReplaceAll(strings.Join(withError(lines(found), err), "\n"), " "+family[1]+"/", " KIND/")
+			if diff := cmp.Diff(strings.Join(c.want, "\n"), got); diff != "" {
 				t.Errorf("%s, in %s: %s", c.name, family[0], diff)
 			}
 		}

@@ -32,6 +32,9 @@ type Engine interface {
 	// Complete fills in, and corrects, what one of its cached policies knows better than a sighting.
 	Complete(s *model.Sighting, policy *cluster.Policy)
 
+	// SameMessage reports whether two of its messages differ only in the form of the object that they are about.
+	SameMessage(a, b string) bool
+
 	// Policy returns what is known of a rule's policy now.
 	Policy(cache *cluster.Cache, rule model.Rule) PolicyState
 	// Check returns what the engine last said of an object and a rule. cached is
@@ -47,7 +50,8 @@ type EventReader interface {
 	// Takes reports whether an Event is one for ReadEvent. It is asked of every
 	// Warning Event in the cluster, so it must be quick.
 	Takes(e *corev1.Event) bool
-	// ReadEvent appends the sightings in an Event, without their times. text is its message.
+	// ReadEvent appends the sightings in an Event, without their times. text is its
+	// message. It returns a *SkipError for one that only looks like a violation.
 	ReadEvent(found []model.Sighting, e *corev1.Event, text string) ([]model.Sighting, error)
 	// Trust says which namespaces' Events may speak for others.
 	Trust() Trust
@@ -104,6 +108,7 @@ func (Base) ReadDenial(found []model.Sighting, _ model.Sighting, _ Denial) ([]mo
 func (Base) ReadResult(*model.Sighting, *Result) (Reading, bool) { return Reading{}, false }
 func (Base) Claim(*model.Sighting, *cluster.Cache)               {}
 func (Base) Complete(*model.Sighting, *cluster.Policy)           {}
+func (Base) SameMessage(a, b string) bool                        { return a == b }
 func (Base) Policy(*cluster.Cache, model.Rule) PolicyState       { return PolicyState{} }
 
 func (Base) Check(*cluster.Cache, model.Rule, model.Key, *cluster.Object) model.Check {

@@ -18,7 +18,12 @@ type Result struct {
 	Message, Description string
 	Timestamp            struct{ Seconds int64 }
 	Resources            []corev1.ObjectReference
-	Properties           struct{ Exceptions, Process string }
+	Properties           struct {
+		Exceptions, Process string
+		// Falco names a Pod in these, and not in Resources.
+		Namespace string `json:"k8s.ns.name"`
+		Pod       string `json:"k8s.pod.name"`
+	}
 }
 
 // Reading is what an engine makes of a Result.
@@ -28,6 +33,8 @@ type Reading struct {
 	Exception string
 	// Scan says that a background scan made the result, and no request.
 	Scan bool
+	// Skipped is set for a result that looks like a violation, and is none.
+	Skipped *SkipError
 }
 
 // Text returns the result's message.

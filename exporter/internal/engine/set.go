@@ -37,6 +37,25 @@ func (set Set) ReadDenial(found []model.Sighting, s model.Sighting, message stri
 	return found, nil
 }
 
+// Rejoiner is an engine whose answer to a request cannot be parted by its text alone.
+type Rejoiner interface {
+	// Rejoin undoes, in place, the partings that the cached policies show to be wrong.
+	Rejoin(found []model.Sighting, cache *cluster.Cache) []model.Sighting
+}
+
+// Rejoin is for the sightings that were read from one object.
+func (set Set) Rejoin(found []model.Sighting, cache *cluster.Cache) []model.Sighting {
+	if len(found) < 2 {
+		return found
+	}
+	for _, e := range set {
+		if rejoiner, ok := e.(Rejoiner); ok {
+			found = rejoiner.Rejoin(found, cache)
+		}
+	}
+	return found
+}
+
 // ReadResult has the engine that made a report's result read it. It reports false if none did.
 func (set Set) ReadResult(s *model.Sighting, r *Result) (Reading, bool) {
 	for _, e := range set {

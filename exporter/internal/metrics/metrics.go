@@ -53,7 +53,7 @@ func New(registry prometheus.Registerer) *Metrics {
 		Sightings:  counter("sightings_total", "Sightings read, by engine and source (event, failed_create, constraint, audit_log, report).", "engine", "source"),
 		Unreadable: counter("unreadable_total", "Objects that look like a violation or a policy and could not be read.", "kind"),
 		Untrusted:  counter("untrusted_total", "Sightings dropped because they spoke for another namespace from an untrusted one.", "engine"),
-		Ignored:    counter("ignored_total", "Sightings that opened nothing: history (the object is gone or superseded), ended (older than the violation's end) or preflight (a dry run).", "reason"),
+		Ignored:    counter("ignored_total", "What opened nothing: history (the object is gone or superseded), ended (older than the violation's end), preflight (a dry run), producer, webhook, other_cluster, mutation or broken_policy.", "reason"),
 		Folded:     counter("folded_total", "Sightings folded into a violation that was already known.").WithLabelValues(),
 		Opened:     counter("opened_total", "Episodes that began.", "engine"),
 		Ended:      counter("ended_total", "Episodes that ended.", "reason"),

@@ -47,6 +47,8 @@ type Evidence struct {
 	Action Action
 	// Stuck marks the refusal of a controller's request.
 	Stuck bool
+	// Indirect marks the refusal of something other than Object: see Sighting.Indirect.
+	Indirect bool
 	// WorkloadSeen says that the workload existed, so that its absence means that it was deleted.
 	WorkloadSeen bool
 	// Listed says that an audit or a report lists it now, and WasListed that one has.

@@ -66,8 +66,13 @@ type Sighting struct {
 	Existed bool
 	// GroupGuessed says that the source did not give the object's API group.
 	GroupGuessed bool
-	Object       Key
-	UID          Hash
+	// RuleOmitted says that the policy has rules, and the source does not say which failed.
+	RuleOmitted bool
+	// Indirect says that Object is not what was refused, but the nearest that is
+	// known. Its being edited or admitted then proves nothing.
+	Indirect bool
+	Object   Key
+	UID      Hash
 
 	Engine, Policy, Rule string
 	// PolicyKind is empty where the source does not give it. LikelyKind is then

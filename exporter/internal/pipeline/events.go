@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"errors"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -9,7 +8,6 @@ import (
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/dryrun"
-	"github.com/violation-exporter/violation-exporter/exporter/internal/engine"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 )
@@ -36,8 +34,9 @@ func (s eventStore) put(object runtime.Object, live bool, now schedule.Instant) 
 	if err != nil {
 		s.refuse("Event", e, err)
 	}
-	// An untrusted Event is read again if the config comes to trust it.
-	if _, untrusted := errors.AsType[*engine.UntrustedError](err); !untrusted && (known || len(t.events) < maxEvents) {
+	found = s.catalog.Engines.Rejoin(found, s.cache)
+	// An Event that a setting left out is read again if the config changes.
+	if !bySetting(err) && (known || len(t.events) < maxEvents) {
 		t.events[uid] = seen
 	}
 	found = s.withoutDryRuns(found)

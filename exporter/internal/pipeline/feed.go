@@ -1,15 +1,12 @@
 package pipeline
 
 import (
-	"errors"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/catalog"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
-	"github.com/violation-exporter/violation-exporter/exporter/internal/engine"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 )
@@ -169,18 +166,6 @@ func (f *Feed) setListed(listed bool) {
 	if f.p.running() && (f.kind.Role == decode.Objects || f.kind.Role == decode.Policies) {
 		f.p.term.tracker.AllChanged()
 	}
-}
-
-// refuse counts and logs an object that is forged, or that cannot be read.
-func (p *Pipeline) refuse(kind string, object runtime.Object, err error) {
-	meta := decode.Meta(object)
-	if untrusted, ok := errors.AsType[*engine.UntrustedError](err); ok {
-		p.metrics.Untrusted.WithLabelValues(untrusted.Engine).Inc()
-		p.warn("untrusted object ignored", "kind", kind, "namespace", meta.Namespace, "name", meta.Name, "error", err)
-		return
-	}
-	p.metrics.Unreadable.WithLabelValues(kind).Inc()
-	p.warn("unreadable object ignored", "kind", kind, "namespace", meta.Namespace, "name", meta.Name, "error", err)
 }
 
 // attribute hands a leader's sightings to attribution.

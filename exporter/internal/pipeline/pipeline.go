@@ -6,7 +6,6 @@ package pipeline
 import (
 	"log/slog"
 	"reflect"
-	"slices"
 	"sync"
 	"time"
 
@@ -49,6 +48,7 @@ type Pipeline struct {
 	saver schedule.Wakeup
 	// warnings paces each kind of warning, since tenants can cause them at will.
 	warnings map[string]*rate.Limiter
+	leftOut  leftOut
 }
 
 // New returns a Pipeline that is standing by.
@@ -56,6 +56,7 @@ func New(cfg *config.Config, clock func() time.Time, m *metrics.Metrics, log *sl
 	p := &Pipeline{
 		Alarm: schedule.NewWakeup(), Fallbacks: make(chan deliver.Fallback, 4096),
 		clock: clock, metrics: m, directLog: log, cache: cluster.New(), warnings: map[string]*rate.Limiter{}, failing: map[*Feed]struct{}{},
+		leftOut: leftOut{},
 	}
 	p.log = p.logs.logger(log)
 	p.term = p.newTerm()
@@ -132,7 +133,8 @@ func (p *Pipeline) Reconfigure(cfg *config.Config, assign func(receiver func(nam
 }
 
 func (p *Pipeline) configure(cfg *config.Config, now schedule.Instant) {
-	if p.config != nil && !slices.Equal(cfg.Sources.Reports.Producers, p.config.Sources.Reports.Producers) {
+	if p.config != nil && !reflect.DeepEqual(cfg.Sources, p.config.Sources) {
+		p.leftOut.forget(func(o *omissions) bool { return o.bySetting })
 		// The reports must be read again, even if they have not changed.
 		for report := range p.cache.Reports() {
 			report.Version = 0

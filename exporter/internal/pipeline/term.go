@@ -114,6 +114,7 @@ func (p *Pipeline) Start() {
 func (p *Pipeline) Prune() {
 	now := p.lock()
 	defer p.unlock(now)
+	p.leftOut.forget(func(o *omissions) bool { return now.Sub(o.last) > showLeftOutFor })
 	p.term.attributor.Prune(now)
 	maps.DeleteFunc(p.term.fallbacks, func(_ deliver.Fallback, at schedule.Instant) bool { return now.Sub(at) > time.Hour })
 }

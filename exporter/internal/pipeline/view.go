@@ -30,6 +30,7 @@ func (p *Pipeline) Overview() status.Overview {
 	now := p.lock()
 	defer p.mu.Unlock()
 	o := status.Overview{Cluster: p.config.Cluster, Now: now.Time(), Receivers: []status.Receiver{}, Sources: []status.Source{}, History: []status.Point{}}
+	o.Notices = p.leftOut.notices()
 	if p.running() {
 		o.Receivers, o.History = p.term.ledger.Receivers(now), p.term.history.until(now)
 		o.TeamFaults = p.teamFaults()

@@ -100,6 +100,9 @@ func (p *policies) readDenial(message, namespace string) []Finding {
 	if err != nil {
 		return nil
 	}
+	if len(found) > 1 {
+		found = p.engines.Rejoin(found, p.list().cache)
+	}
 	return p.findings(found, Denied)
 }
 

@@ -20,6 +20,8 @@ import (
 type Account struct {
 	// Unreadable and Untrusted count the objects that were left out.
 	Unreadable, Untrusted int
+	// Notices are the gaps that the Health page would show.
+	Notices []status.Notice
 
 	out  io.Writer
 	json bool

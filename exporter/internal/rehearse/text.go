@@ -116,6 +116,9 @@ func (a *Account) table(page *bytes.Buffer, rows [][]string) {
 }
 
 func (a *Account) summary(page *bytes.Buffer, violations []status.Row) {
+	for _, notice := range a.Notices {
+		fmt.Fprintln(page, terminal.Printable(strings.TrimSpace(notice.Text+" "+notice.Cure)))
+	}
 	if a.Unreadable > 0 {
 		fmt.Fprintf(page, "%s could not be read, so this may be incomplete; the log says why.\n", terminal.Plural(a.Unreadable, "object"))
 	}

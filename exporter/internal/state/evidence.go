@@ -26,6 +26,7 @@ type EvidenceRecord struct {
 	Policy          model.Hash       `json:"policy,string,omitempty"`
 	NamespaceLabels model.Hash       `json:"namespace_labels,string,omitempty"`
 	Stuck           bool             `json:"stuck,omitempty"`
+	Indirect        bool             `json:"indirect,omitempty"`
 	Reporter        bool             `json:"reporter,omitempty"`
 	Foreign         bool             `json:"foreign,omitempty"`
 	WorkloadSeen    bool             `json:"workload_seen,omitempty"`
@@ -47,7 +48,7 @@ func evidenceRecords(evidence []model.Evidence) []EvidenceRecord {
 			Class: e.Class.String(), Kind: e.Object.Kind.Name(), Group: e.Object.Kind.Group(), Foreign: foreign(e.Object.Kind),
 			Name: e.Object.Name, UID: e.UID, At: e.At, Action: e.Action.Public(), Verdict: live, FirstClean: e.FirstClean,
 			Revision: e.Spec, Policy: e.Policy, NamespaceLabels: e.NamespaceLabels,
-			Stuck: e.Stuck, Reporter: e.Stuck && e.Object.Kind != model.Pod, WorkloadSeen: e.WorkloadSeen, WasListed: e.WasListed,
+			Stuck: e.Stuck, Indirect: e.Indirect, Reporter: e.Stuck && e.Object.Kind != model.Pod, WorkloadSeen: e.WorkloadSeen, WasListed: e.WasListed,
 		}
 		// Which rule keeps it open shows again in the caches, and is not worth a write.
 		if ending := e.Ending(); ending != "" {
@@ -63,7 +64,7 @@ func (r *EvidenceRecord) toEvidence() model.Evidence {
 		Class: model.Class(max(slices.Index(classes, r.Class), 0)), Object: model.Ref{Kind: model.KindOf(r.Group, r.Kind), Name: r.Name},
 		UID: r.UID, At: r.At, Renewed: r.At, Action: model.ActionOf(r.Action), FirstClean: r.FirstClean,
 		Spec: r.Revision, Policy: r.Policy, NamespaceLabels: r.NamespaceLabels,
-		Stuck: r.Stuck, WorkloadSeen: r.WorkloadSeen, WasListed: r.WasListed, Basis: lifecycle.Named(r.Basis),
+		Stuck: r.Stuck, Indirect: r.Indirect, WorkloadSeen: r.WorkloadSeen, WasListed: r.WasListed, Basis: lifecycle.Named(r.Basis),
 	}
 	if e.Basis != nil {
 		e.Closed = r.Closed

@@ -165,7 +165,7 @@ func (t *Tracker) handOver(v *tracked, owner model.Ref, now schedule.Instant) {
 			continue
 		}
 		s := model.Sighting{
-			Class: e.Class, Object: model.Key{Namespace: v.Namespace, Ref: e.Object}, UID: e.UID,
+			Class: e.Class, Indirect: e.Indirect, Object: model.Key{Namespace: v.Namespace, Ref: e.Object}, UID: e.UID,
 			Engine: v.Engine, PolicyKind: v.LearntKind, Policy: v.Policy, Rule: v.Rule, Action: e.Action.Public(),
 			Severity: v.ReportedSeverity, Message: v.Message(), User: v.User(), First: e.At, At: e.At, Count: 1,
 		}

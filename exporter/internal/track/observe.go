@@ -63,6 +63,8 @@ func (j judge) observe(e *model.Evidence, expiry schedule.Instant) observed {
 	switch {
 	case e.Stuck:
 		j.observeController(e, &o)
+	case e.Indirect:
+		// Nothing that becomes of the workload shows what became of the request.
 	case e.Class == model.Refusal:
 		j.observeRequest(e, &o)
 	case e.Object == v.workload:

@@ -45,7 +45,7 @@ func (t *Tracker) noteMessage(v *tracked, text string) {
 	if cut {
 		t.metrics.LimitHits.WithLabelValues("message_bytes").Inc()
 	}
-	if text == "" || slices.ContainsFunc(v.Messages, func(known string) bool { return known == text || model.CutFrom(text, known) }) {
+	if text == "" || t.hasMessage(v, text) {
 		return
 	}
 	sample, room := []string{t.cache.Intern(text)}, t.Limits.MessageBytes-len(text)
@@ -55,6 +55,13 @@ func (t *Tracker) noteMessage(v *tracked, text string) {
 		}
 	}
 	v.Messages = sample
+}
+
+// hasMessage reports whether the sample says already what text does.
+func (t *Tracker) hasMessage(v *tracked, text string) bool {
+	return slices.ContainsFunc(v.Messages, func(known string) bool {
+		return model.CutFrom(text, known) || t.Engines.Named(v.Engine).SameMessage(text, known)
+	})
 }
 
 // noteUser does not make the user of a late sighting the latest.

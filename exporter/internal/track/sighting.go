@@ -12,6 +12,9 @@ import (
 
 // Add folds in a sighting, which it does not keep. Flush draws the conclusions.
 func (t *Tracker) Add(s *model.Sighting, p model.Placement, now schedule.Instant) {
+	if s.RuleOmitted {
+		s.Rule = t.likelyRule(s, p)
+	}
 	v := t.find(s, p)
 	switch {
 	case v == nil || v.Ended != 0 && t.reopens(v, s, now):
@@ -120,7 +123,7 @@ func (t *Tracker) record(v *tracked, s *model.Sighting, object, controller model
 	if stuck {
 		object = controller
 	}
-	e := v.evidenceFor(s.Class, stuck, object)
+	e := v.evidenceFor(s, stuck, object)
 	before := *e
 	// What a list brings is from before a deletion that nobody has seen yet, and no attempt to create the workload again.
 	workloadSeen := !s.Live && slices.ContainsFunc(v.Evidence, func(e model.Evidence) bool { return e.WorkloadSeen && e.Closed == 0 })
@@ -167,11 +170,11 @@ func (t *Tracker) renew(v *tracked, e *model.Evidence, s *model.Sighting, object
 }
 
 // evidenceFor returns the evidence that a sighting of an object adds to, which may be new.
-func (v *tracked) evidenceFor(class model.Class, stuck bool, object model.Ref) *model.Evidence {
+func (v *tracked) evidenceFor(s *model.Sighting, stuck bool, object model.Ref) *model.Evidence {
 	for i := range v.Evidence {
 		e := &v.Evidence[i]
 		sameRole := e.Object.Kind == object.Kind && (e.Object == v.workload) == (object == v.workload)
-		if e.Class == class && e.Stuck == stuck && sameRole {
+		if e.Class == s.Class && e.Stuck == stuck && e.Indirect == s.Indirect && sameRole {
 			return e
 		}
 	}
@@ -180,7 +183,7 @@ func (v *tracked) evidenceFor(class model.Class, stuck bool, object model.Ref) *
 	copy(grown, v.Evidence)
 	v.Evidence = grown
 	e := &grown[len(grown)-1]
-	e.Class, e.Stuck, e.Object = class, stuck, object
+	e.Class, e.Stuck, e.Indirect, e.Object = s.Class, stuck, s.Indirect, object
 	return e
 }
 

@@ -44,6 +44,9 @@ func (Engine) ReadDenial(found []model.Sighting, s model.Sighting, d engine.Deni
 	}
 	s.Engine, s.PolicyKind, s.Message = violation.AdmissionPolicy, Kind, text
 	s.Policy, s.Binding, _ = strings.Cut(names, "' with binding '")
+	if strings.HasPrefix(text, "failed to configure policy") || strings.HasPrefix(text, "failed to configure binding") {
+		return found, engine.BrokenPolicy(s.Policy, "or its binding cannot be configured")
+	}
 	return append(found, s), nil
 }
 

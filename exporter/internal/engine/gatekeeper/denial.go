@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/engine"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
@@ -41,6 +42,29 @@ func (Engine) ReadDenial(found []model.Sighting, s model.Sighting, d engine.Deni
 		return found, errors.New(`Gatekeeper's answer has no "[constraint] text" line`)
 	}
 	return found, nil
+}
+
+// Rejoin gives a line that only begins like "[constraint] " back to the message
+// before it. It takes a name to be no Constraint's only after one that is cached.
+func (Engine) Rejoin(found []model.Sighting, cache *cluster.Cache) []model.Sighting {
+	kept := found[:1]
+	for _, s := range found[1:] {
+		last := &kept[len(kept)-1]
+		oneAnswer := s.Engine == violation.Gatekeeper && last.Engine == s.Engine && last.Object == s.Object
+		if oneAnswer && isConstraint(cache, last.Policy) && !isConstraint(cache, s.Policy) {
+			last.Message += "\n[" + s.Policy + "] " + s.Message
+		} else {
+			kept = append(kept, s)
+		}
+	}
+	return kept
+}
+
+func isConstraint(cache *cluster.Cache, name string) bool {
+	for range cache.PoliciesNamed(violation.Gatekeeper, name, "") {
+		return true
+	}
+	return false
 }
 
 func isObjectName(name string) bool {

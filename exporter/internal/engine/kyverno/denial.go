@@ -28,8 +28,7 @@ func (Engine) ReadDenial(found []model.Sighting, s model.Sighting, d engine.Deni
 		strings.HasPrefix(heading, "policy ") && strings.Contains(heading, " for resource "):
 		return readListing(found, s, listing)
 	case strings.HasPrefix(heading, "mutation policy "), family == "mpol", family == "nmpol":
-		// A mutation that could not be applied breaks no rule.
-		return found, nil
+		return found, mutationNotApplied
 	default:
 		return readVerdicts(found, s, family, d.Text)
 	}

@@ -3,17 +3,20 @@ package kyverno
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/engine"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
 )
 
-var results = []string{"fail", "warn", "pass", "skip", "error"}
+// results has the blank one that an ImageValidatingPolicy can write.
+var results = []string{"fail", "warn", "pass", "skip", "error", ""}
 
 // Takes implements engine.EventReader.
 func (Engine) Takes(e *corev1.Event) bool { return e.Reason == "PolicyViolation" }
@@ -32,8 +35,17 @@ func (Engine) ReadEvent(found []model.Sighting, e *corev1.Event, message string)
 	if !slices.Contains(results, result) {
 		return found, fmt.Errorf("%.32q is no result of a rule", result)
 	}
-	if result != "fail" && result != "warn" {
+	switch {
+	case result == "pass" || result == "skip" || result == "":
 		return found, nil
+	case isMutation(s.PolicyKind, s.Message):
+		return found, mutationNotApplied
+	case result == "error" && s.Class != model.Refusal:
+		return found, engine.BrokenPolicy(s.Policy, "could not be evaluated")
+	}
+	if s.Rule == "" && isClassic(s.PolicyKind) {
+		s.Rule = ruleIn(s.Message)
+		s.RuleOmitted = s.Rule == ""
 	}
 	s.Engine, s.Rule, s.Action = violation.Kyverno, baseRule(s.Rule), violation.Audit
 	if s.Class == model.Refusal {
@@ -66,7 +78,8 @@ func readOnObject(e *corev1.Event, message string) (s model.Sighting, result str
 
 // readOnPolicy reads "KIND [NAMESPACE/]NAME: [[RULE] ]RESULT[ (blocked)][; TEXT]".
 func readOnPolicy(e *corev1.Event, message string) (s model.Sighting, result string, err error) {
-	object, rest, ok := strings.Cut(message, ": ")
+	// Where the result is blank, the space before it may have been trimmed.
+	object, rest, ok := strings.Cut(message+" ", ": ")
 	kind, name, spaced := strings.Cut(object, " ")
 	if !ok || !spaced && e.Related == nil {
 		return s, "", errors.New(`its message is not "KIND NAMESPACE/NAME: [RULE] RESULT; TEXT"`)
@@ -82,10 +95,24 @@ func readOnPolicy(e *corev1.Event, message string) (s model.Sighting, result str
 		s.Rule, rest, _ = strings.Cut(bracketed, "] ")
 	}
 	result, s.Message, _ = strings.Cut(rest, "; ")
-	result, blocked := strings.CutSuffix(result, " (blocked)")
+	s.Message = strings.TrimSuffix(s.Message, " ")
+	result, blocked := strings.CutSuffix(strings.TrimSpace(result), "(blocked)")
 	if blocked {
 		s.Class = model.Refusal
 	}
 	s.PolicyKind, s.Policy = e.InvolvedObject.Kind, e.InvolvedObject.Name
-	return s, result, nil
+	return s, strings.TrimSpace(result), nil
+}
+
+var rulePattern = regexp.MustCompile(`\brule '?([^\s'\[]+)'?(?:\[\d+\])? failed`)
+
+// ruleIn returns the rule that a classic policy's message names, if it names one.
+// Older versions leave the rule out of the Event on the policy.
+func ruleIn(message string) string {
+	matches := rulePattern.FindAllStringSubmatch(message, -1)
+	if matches == nil {
+		return ""
+	}
+	// Kyverno's own words follow the policy author's.
+	return matches[len(matches)-1][1]
 }

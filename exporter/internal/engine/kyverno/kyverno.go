@@ -45,36 +45,6 @@ func (k Engine) Trust() engine.Trust {
 	return engine.Trust{Namespaces: k.Namespaces, Setting: "sources.kyverno.namespaces"}
 }
 
-// Claim renames a refusal by an admission policy that Kyverno generated:
-// vpol-NAME from a ValidatingPolicy, or cpol-NAME from a ClusterPolicy of one rule.
-func (Engine) Claim(s *model.Sighting, cache *cluster.Cache) {
-	if s.Engine != violation.AdmissionPolicy || s.Binding != s.Policy+"-binding" {
-		return
-	}
-	var p *cluster.Policy
-	switch family, name, _ := strings.Cut(s.Policy, "-"); family {
-	case "vpol":
-		p = cache.Policy(violation.Kyverno, "ValidatingPolicy", name, "")
-	case "cpol":
-		p = cache.Policy(violation.Kyverno, "ClusterPolicy", name, "")
-	}
-	if p == nil || len(specOf(p).rules) > 1 {
-		return
-	}
-	s.Engine, s.PolicyKind, s.Policy = p.Engine, p.Kind, p.Name
-	if rules := specOf(p).rules; len(rules) == 1 {
-		s.Rule = rules[0].name
-	}
-}
-
-// Complete corrects the failures of audit-only policies that Kyverno marks as blocked.
-func (Engine) Complete(s *model.Sighting, policy *cluster.Policy) {
-	blocked := s.Source == model.EngineEvent && s.Class == model.Refusal
-	if blocked && !specOf(policy).canDeny(s.Rule) && s.At.Second() >= policy.Version.Earliest.Second() {
-		s.Class, s.Action = model.Admission, violation.Audit
-	}
-}
-
 // Policy implements engine.Engine.
 func (Engine) Policy(cache *cluster.Cache, rule model.Rule) engine.PolicyState {
 	owner := violation.Kyverno
@@ -91,6 +61,11 @@ func (Engine) Policy(cache *cluster.Cache, rule model.Rule) engine.PolicyState {
 // Check asks the reports.
 func (Engine) Check(cache *cluster.Cache, rule model.Rule, key model.Key, cached *cluster.Object) model.Check {
 	check, newest := engine.Reported(cache, rule, key, cached)
+	for _, alias := range generatedRules(cache, rule) {
+		if other, at := engine.Reported(cache, alias, key, cached); other.Outcome > check.Outcome {
+			check, newest = other, at
+		}
+	}
 	if check.Outcome == model.Failed && stale(cache, rule, check.At, newest) {
 		check.Outcome = model.Stale
 	}
@@ -124,13 +99,8 @@ func (Engine) Exception(cache *cluster.Cache, rule model.Rule, key model.Key, cl
 	return engine.CachedException(cache, rule, key, class, func(*cluster.Exception) bool { return true })
 }
 
-// baseRule returns the rule that a generated one was made from.
-func baseRule(rule string) string {
-	if original, ok := strings.CutPrefix(rule, "autogen-cronjob-"); ok {
-		return original
-	}
-	return strings.TrimPrefix(rule, "autogen-")
-}
+// isClassic reports whether a kind of policy has rules.
+func isClassic(kind string) bool { return kind == "ClusterPolicy" || kind == "Policy" }
 
 // policyName drops the namespace that precedes a namespaced policy's name.
 func policyName(qualified string) (name string, namespaced bool) {

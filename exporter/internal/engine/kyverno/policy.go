@@ -107,10 +107,35 @@ func (p *policySpec) rule(name string) ruleSpec {
 	return ruleSpec{denies: len(p.rules) == 0 || slices.ContainsFunc(p.rules, func(r ruleSpec) bool { return r.denies })}
 }
 
-// canDeny reports whether a rule refuses requests in any namespace.
-func (p *policySpec) canDeny(name string) bool {
-	rule := p.rule(name)
-	return p.denies && (rule.denies || slices.ContainsFunc(rule.overrides, func(o override) bool { return enforces(o.Action) }))
+// onlyRule is empty unless the policy has exactly one.
+func (p *policySpec) onlyRule() string {
+	if len(p.rules) != 1 {
+		return ""
+	}
+	return p.rules[0].name
+}
+
+// mayDeny reports whether a rule refuses requests in a namespace, with some labels
+// or other. A name that is no rule's stands for any of them.
+func (p *policySpec) mayDeny(name, namespace string) bool {
+	mayDeny := func(r ruleSpec) bool { return r.mayDeny(namespace) }
+	if slices.ContainsFunc(p.rules, func(r ruleSpec) bool { return r.name == name }) {
+		return p.denies && mayDeny(p.rule(name))
+	}
+	return p.denies && (len(p.rules) == 0 || slices.ContainsFunc(p.rules, mayDeny))
+}
+
+func (r ruleSpec) mayDeny(namespace string) bool {
+	for _, o := range r.overrides {
+		named := engine.MatchesAny(o.Namespaces, namespace)
+		if o.NamespaceSelector == nil && named {
+			return enforces(o.Action)
+		}
+		if o.NamespaceSelector != nil && (named || len(o.Namespaces) == 0) && enforces(o.Action) {
+			return true
+		}
+	}
+	return r.denies
 }
 
 // Enforces implements cluster.PolicySpec.

@@ -20,16 +20,20 @@ func (Engine) ReadResult(s *model.Sighting, r *engine.Result) (engine.Reading, b
 	policy, namespaced := policyName(r.Policy)
 	kind, own := strings.CutPrefix(r.Source, "Kyverno")
 	cel := own && strings.HasSuffix(kind, "Policy")
+	if strings.EqualFold(r.Source, violation.Kyverno) && r.Rule == "" {
+		// Some versions give a CEL policy's results the plain source. Only the classic kinds' have a rule.
+		kind, cel = "ValidatingPolicy", true
+	}
 	switch {
-	case strings.EqualFold(r.Source, violation.Kyverno):
-		s.LikelyKind = "ClusterPolicy"
-		if namespaced {
-			s.PolicyKind = "Policy"
-		}
 	case cel:
 		s.LikelyKind = kind
 		if namespaced {
 			s.PolicyKind = "Namespaced" + strings.TrimPrefix(kind, "Namespaced")
+		}
+	case strings.EqualFold(r.Source, violation.Kyverno):
+		s.LikelyKind = "ClusterPolicy"
+		if namespaced {
+			s.PolicyKind = "Policy"
 		}
 	case r.Source == admissionpolicy.Kind:
 		s.PolicyKind = r.Source
@@ -43,6 +47,12 @@ func (Engine) ReadResult(s *model.Sighting, r *engine.Result) (engine.Reading, b
 	}
 
 	reading := engine.Reading{Outcome: r.Outcome(), Scan: r.Properties.Process != "admission review"}
+	if reading.Outcome == model.Failed && isMutation(kind, r.Text()) {
+		return engine.Reading{Outcome: model.Inconclusive, Skipped: mutationNotApplied}, true
+	}
+	if strings.EqualFold(r.Result, "error") {
+		reading.Skipped = engine.BrokenPolicy(policy, "could not be evaluated")
+	}
 	if reading.Outcome == model.Failed {
 		return reading, true
 	}

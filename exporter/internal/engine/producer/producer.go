@@ -26,10 +26,19 @@ func (Engine) Name() string { return "" }
 func (e Engine) ReadResult(s *model.Sighting, r *engine.Result) (engine.Reading, bool) {
 	i := slices.IndexFunc(e.Producers, func(producer string) bool { return strings.EqualFold(producer, r.Source) })
 	if i < 0 {
+		i = slices.IndexFunc(e.Producers, func(producer string) bool { return beginsWithWords(r.Source, producer) })
+	}
+	if i < 0 {
 		return engine.Reading{}, false
 	}
 	s.Engine, s.Policy, s.Rule, s.Severity = e.Producers[i], r.Policy, r.Rule, decode.Severity(r.Severity)
 	return engine.Reading{Outcome: r.Outcome()}, true
+}
+
+// beginsWithWords lets the producer Trivy stand for the source "Trivy Vulnerability".
+func beginsWithWords(source, words string) bool {
+	end := len(words)
+	return len(source) > end && source[end] == ' ' && strings.EqualFold(source[:end], words)
 }
 
 // Policy knows nothing but whether reports are arriving.

@@ -4,6 +4,9 @@ package report
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -46,11 +49,11 @@ func resultTime(r *engine.Result) schedule.Instant {
 }
 
 // Read returns what is kept of an object whose Kind has the role Reports, and
-// its findings. The error is the first for a result that was left out.
+// its findings. The error joins the reasons for which results were left out.
 func Read(kind decode.Kind, object runtime.Object, engines engine.Set, now schedule.Instant) (*cluster.Report, []model.Sighting, error) {
 	d := object.(*document)
 	r := reader{
-		document: d, engines: engines, now: now, index: map[model.Key]int{},
+		document: d, kind: kind, engines: engines, now: now, index: map[model.Key]int{},
 		kept: &cluster.Report{UID: decode.UID(d), Resource: kind.Resource, Version: model.HashOf(d.ResourceVersion)},
 	}
 	var scope []corev1.ObjectReference
@@ -64,19 +67,23 @@ func Read(kind decode.Kind, object runtime.Object, engines engine.Set, now sched
 		if len(objects) == 0 {
 			objects = scope
 		}
+		if len(objects) == 0 {
+			r.add(r.impliedObject(&result), &result)
+		}
 		for j := range objects {
-			r.add(&objects[j], &result)
+			r.add(r.withKind(&objects[j]), &result)
 		}
 	}
 	for i := range r.kept.Subjects {
 		r.kept.Subjects[i].SetResults(r.results[i])
 	}
-	return r.kept, r.found, r.err
+	return r.kept, r.found, errors.Join(r.errs...)
 }
 
 // reader gathers one report's results by object.
 type reader struct {
 	*document
+	kind    decode.Kind
 	engines engine.Set
 	now     schedule.Instant
 
@@ -85,13 +92,34 @@ type reader struct {
 	index   map[model.Key]int
 	results [][]cluster.Result
 	found   []model.Sighting
-	err     error
+	errs    []error
+}
+
+// maxErrors bounds the reasons that one report gives for leaving results out.
+const maxErrors = 8
+
+func (r *reader) leaveOut(err error) {
+	same := func(known error) bool { return known.Error() == err.Error() }
+	if len(r.errs) < maxErrors && !slices.ContainsFunc(r.errs, same) {
+		r.errs = append(r.errs, err)
+	}
+}
+
+func unreadProducer(source string) *engine.SkipError {
+	return &engine.SkipError{
+		Reason: "producer", BySetting: true,
+		Text: fmt.Sprintf("Reports have failures from the producer %.64q, which is not read.", source),
+		Cure: "To be told of them, name it in sources.reports.producers.",
+	}
 }
 
 func (r *reader) add(object *corev1.ObjectReference, result *engine.Result) {
 	s := decode.About(object, cmp.Or(object.Namespace, r.Namespace))
 	reading, read := r.engines.ReadResult(&s, result)
 	if !read {
+		if result.Outcome() == model.Failed {
+			r.leaveOut(unreadProducer(result.Source))
+		}
 		return
 	}
 	err := s.Validate()
@@ -100,8 +128,11 @@ func (r *reader) add(object *corev1.ObjectReference, result *engine.Result) {
 		err = engine.Trust{}.Admit(&s, r.Namespace)
 	}
 	if err != nil {
-		r.err = cmp.Or(r.err, err)
+		r.leaveOut(err)
 		return
+	}
+	if reading.Skipped != nil {
+		r.leaveOut(reading.Skipped)
 	}
 
 	at := min(cmp.Or(resultTime(result), schedule.At(r.CreationTimestamp.Time), r.now), r.now)

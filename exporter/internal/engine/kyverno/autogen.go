@@ -1,0 +1,24 @@
+package kyverno
+
+import "strings"
+
+// Kyverno copies a rule about Pods for each controller, as autogen-RULE and
+// autogen-cronjob-RULE. The copies are one rule.
+
+// baseRule returns the rule that a generated one was made from.
+func baseRule(rule string) string {
+	if original, ok := strings.CutPrefix(rule, "autogen-cronjob-"); ok {
+		return original
+	}
+	return strings.TrimPrefix(rule, "autogen-")
+}
+
+// asForPod turns a generated rule's message into that of the rule that it was made from.
+var asForPod = strings.NewReplacer(
+	"autogen-cronjob-", "", "autogen-", "",
+	"/spec/jobTemplate/spec/template/", "/", "/spec/template/", "/",
+	"spec.jobTemplate.spec.template.", "", "spec.template.", "",
+)
+
+// SameMessage implements engine.Engine.
+func (Engine) SameMessage(a, b string) bool { return asForPod.Replace(a) == asForPod.Replace(b) }
