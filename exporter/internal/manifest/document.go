@@ -11,6 +11,8 @@ import (
 type document struct {
 	Place
 	text []byte
+	// values is about how many values the last item has so far, or else the document.
+	values int
 	// itemLines has the first line of each item that is still in the text, and
 	// itemsStart the offset of the first of them.
 	itemLines  []int
@@ -29,6 +31,7 @@ func (d *document) beginItem(line int) {
 		d.itemsStart = len(d.text)
 	}
 	d.itemLines = append(d.itemLines, line)
+	d.values = 0
 }
 
 // batchIsFull reports whether enough whole items have been gathered to cut them out.
@@ -36,13 +39,18 @@ func (d *document) batchIsFull(r Reader) bool {
 	return len(d.itemLines) > 0 && len(d.text)-d.itemsStart >= cmp.Or(r.batchSize, batchSize)
 }
 
-// tooLarge returns an error if the text has outgrown one object and a batch.
+// tooLarge returns an error if the object that is being gathered is past a limit.
 func (d *document) tooLarge(inItems bool) error {
+	object, limit := d.Place, MaxObject
+	if inItems && len(d.itemLines) > 0 {
+		// The text also holds the items that wait for their batch to fill.
+		object, limit = d.at(d.itemLines[len(d.itemLines)-1]), MaxObject+batchSize
+	}
 	switch {
-	case inItems && len(d.itemLines) > 0 && len(d.text) > MaxObject+batchSize:
-		return d.at(d.itemLines[len(d.itemLines)-1]).Errorf("%w", errTooLarge)
-	case !inItems && len(d.text) > MaxObject:
-		return d.Errorf("%w", errTooLarge)
+	case len(d.text) > limit:
+		return object.Errorf("%w", errTooLarge)
+	case d.values > maxValues:
+		return object.Errorf("%w", errTooMany)
 	default:
 		return nil
 	}

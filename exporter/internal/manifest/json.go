@@ -82,8 +82,11 @@ func (s *jsonSplitter) addByte(c byte, at Place) error {
 	switch c {
 	case '"':
 		s.inString = true
+	case ',':
+		s.values++
 	case '{', '[':
 		s.depth++
+		s.values++
 	case '}', ']':
 		s.depth--
 	}

@@ -16,6 +16,10 @@ import (
 // file. It is ten times what etcd stores by default, to leave room for indentation.
 const MaxObject = 16 << 20
 
+// maxValues limits the values of one object. Each takes a parser hundreds of
+// bytes, however short its text is.
+const maxValues = 1_000_000
+
 // batchSize is how much of a List is gathered before its items are handed on. A
 // smaller document is read whole, so its items can share YAML anchors.
 const batchSize = 1 << 20
@@ -30,6 +34,7 @@ var (
 	ErrNoObject = errors.New("not a Kubernetes object or a list of them")
 
 	errTooLarge = fmt.Errorf("the object that begins here is larger than the limit of %d MiB", MaxObject>>20)
+	errTooMany  = errors.New("the object that begins here has more than the limit of a million values")
 )
 
 // Place is where an object begins.

@@ -152,6 +152,28 @@ func TestAnEndlessObjectIsRefusedAtTheLimit(t *testing.T) {
 	}
 }
 
+func TestAnObjectOfCountlessSmallValuesIsRefused(t *testing.T) {
+	for _, c := range []struct {
+		name, start, repeated string
+		line                  int
+	}{
+		{"a YAML flow sequence", "a: [", "0,", 1},
+		{"nested YAML sequences", "a:\n", "- - - - 0\n", 1},
+		{"YAML keys in an item", "items:\n- kind: Pod\n- kind: Pod\n", "  a:\n", 3},
+		{"a JSON item", `{"items":[` + pod + ",\n" + `{"a":[`, "{},", 2},
+	} {
+		got := read(io.MultiReader(strings.NewReader(c.start), &endless{text: strings.Repeat(c.repeated, 1000)}))
+		if want := fmt.Sprintf("f:%d: the object that begins here has more than the limit of a million values", c.line); got != want {
+			t.Errorf("%s: got %s", c.name, got)
+		}
+	}
+	// The limit is for each item, and not for their List.
+	item := `{"kind":"Pod","a":[` + strings.Repeat("0,", maxValues/2) + "0]}"
+	if got := read(strings.NewReader("[" + item + "," + item + "," + item + "]")); got != "1 Pod, 1 Pod, 1 Pod" {
+		t.Errorf("three large items: %s", got)
+	}
+}
+
 func TestAnEndlessListIsReadAsAStream(t *testing.T) {
 	word := strings.Repeat("x", 4000)
 	enough := errors.New("enough")

@@ -48,7 +48,21 @@ func (s *yamlSplitter) add(l line) error {
 		}
 	}
 	s.text = append(s.text, l.text...)
+	s.values += mostValues(l.text)
 	return s.tooLarge(s.inItems)
+}
+
+// mostValues counts the marks that can begin a value. Only parsing could tell
+// which are inside strings, but no object that a cluster stores has near a million.
+func mostValues(text []byte) int {
+	count := 0
+	for _, c := range text {
+		switch c {
+		case ':', '-', '?', ',', '[', '{':
+			count++
+		}
+	}
+	return count
 }
 
 // precedesContent reports whether a line is a directive, a bare separator, a comment or blank.
