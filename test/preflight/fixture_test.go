@@ -235,6 +235,7 @@ func TestPreflight(t *testing.T) {
 		"custom kinds":    testCustomKinds,
 		"quota":           testQuota,
 		"pods only":       testPodsOnly,
+		"paging":          testADryRunPagesNobodyAndHidesNothing,
 		"live":            testLive,
 		"confinement":     testTheAccountIsConfinedToDryRuns,
 		"files and forms": testFilesAndForms,

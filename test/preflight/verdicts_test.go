@@ -77,6 +77,11 @@ func testCouldNotTell(t *testing.T, w *world) {
 		{w.ci, "webhook-down", web, `failed calling webhook "down.example.com"`, []string{"Deployment/web Pod unknown webhook"}},
 		{w.ci, "broken-policy", web, "no-parameters", []string{"Deployment/web Pod unknown broken-policy"}},
 		{w.ci, "theirs", barePod("p", ""), `cannot create resource "pods"`, []string{"Pod/p Pod unknown permission"}},
+		{w.ci, "unmade", web, `namespace "unmade" does not exist`, []string{"Deployment/web Deployment unknown namespace"}},
+		{
+			w.ci, "known", strings.Replace(web, "owner: me", "owner: me, fail: out-of-memory", 1),
+			"out-of-memory", []string{"Deployment/web Pod unknown webhook"},
+		},
 		{w.KubeconfigFor(t, "expired"), "known", web, "Unauthorized", []string{"unknown permission"}},
 		{w.ci, "known", "# helm printed nothing\n---\n", "has no Kubernetes object", []string{"unknown input"}},
 		{
@@ -96,7 +101,9 @@ func testCouldNotTell(t *testing.T, w *world) {
 		r.expect(t, 2, c.want...)
 		r.says(t, c.says)
 	}
-	preflight(t, w.Kubeconfig, "", "--live", "-n", "misspelt").expect(t, 2, "unknown namespace")
+	for _, kubeconfig := range []string{w.Kubeconfig, w.ci} {
+		preflight(t, kubeconfig, "", "--live", "-n", "misspelt").expect(t, 2, "unknown namespace")
+	}
 
 	// At one request a second, the time runs out before the first dry run.
 	late := preflight(t, w.ci, web, "-n", "known", "--rate", "1", "--timeout", "500ms", "-")

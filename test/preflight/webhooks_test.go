@@ -37,29 +37,44 @@ func (h *webhooks) lastPod(key podKey) *corev1.Pod {
 	return h.pods[key].DeepCopy()
 }
 
-func startWebhooks(tb testing.TB, cluster *kube.Cluster) *webhooks {
-	h := &webhooks{pods: map[podKey]*corev1.Pod{}}
-	server := httptest.NewTLSServer(h)
+// webhookServer is where the API server finds some webhooks, each under its name.
+type webhookServer struct{ url, ca string }
+
+func serveWebhooks(tb testing.TB, handler http.Handler) webhookServer {
+	server := httptest.NewTLSServer(handler)
 	tb.Cleanup(server.Close)
-	ca := base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
-	webhook := func(name, url, label, group, resource string) string {
-		return fmt.Sprintf(`
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	return webhookServer{server.URL, base64.StdEncoding.EncodeToString(certificate)}
+}
+
+// configuration begins a manifest, which webhooks follow.
+func configuration(kind, name string) string {
+	return fmt.Sprintf("\n---\napiVersion: admissionregistration.k8s.io/v1\nkind: %sWebhookConfiguration\nmetadata: {name: %s}\nwebhooks:", kind, name)
+}
+
+// webhook is for the creation of some resources, in the namespaces that have a label.
+func (s webhookServer) webhook(name, label, group, resources string) string {
+	return fmt.Sprintf(`
   - name: %s
     clientConfig: {url: "%s/%[1]s", caBundle: %[3]s}
     namespaceSelector: {matchLabels: {%s: "true"}}
     rules: [{apiGroups: [%q], apiVersions: [v1], resources: [%s], operations: [CREATE]}]
     admissionReviewVersions: [v1]
     sideEffects: None
-    timeoutSeconds: 30`, name, url, ca, label, group, resource)
-	}
-	const head = "\n---\napiVersion: admissionregistration.k8s.io/v1\nmetadata: {name: test}\nkind: "
-	cluster.Apply(tb, head+"ValidatingWebhookConfiguration\nwebhooks:"+
-		webhook("validation.gatekeeper.sh", server.URL, "policed", "", "pods")+
-		webhook("validate.kyverno.svc-fail", server.URL, "policed", "", "pods")+
-		webhook("check.example.com", server.URL, "policed", "", "pods")+
-		webhook("down.example.com", "https://"+proc.FreeAddress(tb), "down", "", "pods")+
-		head+"MutatingWebhookConfiguration\nwebhooks:"+
-		webhook("mend.example.com", server.URL, "policed", "apps", "deployments"))
+    timeoutSeconds: 30`, name, s.url, s.ca, label, group, resources)
+}
+
+func startWebhooks(tb testing.TB, cluster *kube.Cluster) *webhooks {
+	h := &webhooks{pods: map[podKey]*corev1.Pod{}}
+	up := serveWebhooks(tb, h)
+	down := webhookServer{"https://" + proc.FreeAddress(tb), up.ca}
+	cluster.Apply(tb, configuration("Validating", "test")+
+		up.webhook("validation.gatekeeper.sh", "policed", "", "pods")+
+		up.webhook("validate.kyverno.svc-fail", "policed", "", "pods")+
+		up.webhook("check.example.com", "policed", "", "pods")+
+		down.webhook("down.example.com", "down", "", "pods")+
+		configuration("Mutating", "test")+
+		up.webhook("mend.example.com", "policed", "apps", "deployments"))
 	return h
 }
 
@@ -73,6 +88,7 @@ func (h *webhooks) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	response := &admissionv1.AdmissionResponse{UID: review.Request.UID}
 	var denial string
+	var code int32
 	switch strings.TrimPrefix(r.URL.Path, "/") {
 	case "validation.gatekeeper.sh":
 		denial, response.Warnings = asGatekeeper(&pod)
@@ -83,6 +99,9 @@ func (h *webhooks) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		h.pods[podKey{review.Request.Namespace, pod.Labels["app"], *review.Request.DryRun}] = &pod
 		h.mu.Unlock()
 		denial = pod.Labels["refuse"]
+		if failure := pod.Labels["fail"]; failure != "" {
+			denial, code = failure, http.StatusInternalServerError
+		}
 	case "mend.example.com":
 		if pod.Name == "mended" {
 			response.PatchType = new(admissionv1.PatchTypeJSONPatch)
@@ -91,7 +110,7 @@ func (h *webhooks) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	response.Allowed = denial == ""
 	if denial != "" {
-		response.Result = &metav1.Status{Message: denial}
+		response.Result = &metav1.Status{Message: denial, Code: code}
 	}
 	review.Request, review.Response = nil, response
 	_ = json.NewEncoder(w).Encode(review)

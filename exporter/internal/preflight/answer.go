@@ -49,17 +49,20 @@ func (c *check) readError(ctx context.Context, object *unstructured.Unstructured
 		f.Verdict, f.Cause = Unknown, BrokenPolicy
 		return []Finding{f}
 	}
-	if violations := c.policies.readDenial(status.ErrStatus.Message, object.GetNamespace()); len(violations) > 0 {
+	message := status.ErrStatus.Message
+	fromWebhook := strings.HasPrefix(message, "admission webhook ")
+	// A webhook chooses its own status. One of the 500s is its own failure, and no verdict.
+	if webhookFailure.MatchString(message) || fromWebhook && status.ErrStatus.Code >= 500 {
+		f.Verdict, f.Cause = Unknown, WebhookFailed
+		return []Finding{f}
+	}
+	if violations := c.policies.readDenial(message, object.GetNamespace()); len(violations) > 0 {
 		return violations
 	}
-	switch message := status.ErrStatus.Message; {
-	case webhookFailure.MatchString(message):
-		f.Verdict, f.Cause = Unknown, WebhookFailed
-	case strings.HasPrefix(message, "admission webhook "):
-		// A webhook chooses its own status. One of the 500s is its own failure, and no verdict.
-		if status.ErrStatus.Code >= 500 {
-			f.Verdict, f.Cause = Unknown, WebhookFailed
-		}
+	switch {
+	case fromWebhook:
+	case isUnauthorized(err) && c.lacksNamespace(ctx, object.GetNamespace()):
+		f = c.change.missingNamespace(object.GetNamespace())
 	case isUnauthorized(err):
 		f.Verdict, f.Cause = Unknown, NoPermission
 	case apierrors.IsNotFound(err) && strings.HasPrefix(message, "namespaces "):

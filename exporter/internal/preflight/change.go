@@ -92,6 +92,16 @@ func (c *check) doubtNamespace(ctx context.Context, pod *unstructured.Unstructur
 	}
 }
 
+// lacksNamespace reports whether a namespace is known not to exist. An account that
+// is bound in each namespace has no rights in a missing one, so it is only told "forbidden".
+func (c *checker) lacksNamespace(ctx context.Context, name string) bool {
+	if name == "" {
+		return false
+	}
+	_, err := c.client.get(ctx, namespaces, "", name)
+	return apierrors.IsNotFound(err)
+}
+
 func (ch change) missingNamespace(name string) Finding {
 	message := fmt.Sprintf("namespace %q does not exist", name)
 	if ch.objects[objectKey{kind: namespaceKind.Kind, name: name}] != nil {

@@ -51,12 +51,13 @@ func (c *checker) liveTargets(ctx context.Context, report *Report) []target {
 			report.Findings = append(report.Findings, unanswered(ctx, err))
 		}
 	}
-	// A list in a namespace that does not exist is empty, and a misspelt name must not pass.
-	if len(census.active) == 0 && len(report.Findings) == 0 && c.Namespace != "" {
-		if _, err := c.client.get(ctx, namespaces, "", c.Namespace); apierrors.IsNotFound(err) {
-			report.Findings = append(report.Findings, c.change.missingNamespace(c.Namespace))
-		} else if err != nil {
-			report.Findings = append(report.Findings, unanswered(ctx, err))
+	// A list in a namespace that does not exist is empty or forbidden, and a misspelt name must not pass.
+	if len(census.active) == 0 && c.Namespace != "" {
+		_, err := c.client.get(ctx, namespaces, "", c.Namespace)
+		if apierrors.IsNotFound(err) {
+			report.Findings = []Finding{c.change.missingNamespace(c.Namespace)}
+		} else if err != nil && len(report.Findings) == 0 {
+			report.Findings = []Finding{unanswered(ctx, err)}
 		}
 	}
 	return census.targets()
