@@ -22,7 +22,7 @@ func TestLive(t *testing.T) {
 	t.Cleanup(receiver.Close)
 	cluster := kube.Start(t)
 	cluster.Namespace(t, "exporter", nil)
-	recording.Read(t, "gatekeeper-own-namespace").Player(t, cluster).Timeline(t)
+	recording.Read(t, "gatekeeper-own-namespace").Player(t, cluster).Hurried().Timeline(t)
 	start := func(identity string) *daemon.Daemon {
 		return daemon.Start(t, daemon.Options{
 			Kubeconfig: cluster.Kubeconfig,

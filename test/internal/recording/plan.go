@@ -144,6 +144,7 @@ type clock struct {
 	distinct map[int64]bool  // those in which more than Events happened
 	real     map[int64]int64 // by recorded second, for those reached
 	current  int64           // the last recorded second reached
+	hurried  bool            // recorded seconds may share a real one
 }
 
 func newClock(seconds map[int64]bool) *clock {
@@ -154,7 +155,8 @@ func newClock(seconds map[int64]bool) *clock {
 func (c *clock) reach(second int64) {
 	for len(c.pending) > 0 && c.pending[0] <= second {
 		next := c.pending[0]
-		if c.current == 0 || c.distinct[next] || c.distinct[c.current] {
+		needsOwnSecond := c.current == 0 || c.distinct[next] || c.distinct[c.current]
+		if needsOwnSecond && !c.hurried {
 			// The margin covers a server whose clock is read coarsely.
 			time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second + 2*time.Millisecond)))
 		}

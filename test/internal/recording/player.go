@@ -66,6 +66,13 @@ func (r *Recording) Player(tb proc.T, cluster *kube.Cluster) *Player {
 	return p
 }
 
+// Hurried makes p play with no pauses, and returns it. Times that differed may then tie,
+// so it is for tests that need the objects, and not the verdicts that depend on their order.
+func (p *Player) Hurried() *Player {
+	p.clock.hurried = true
+	return p
+}
+
 // crdOf returns the zero CRD for a built-in kind.
 func crdOf(kind schema.GroupVersionKind) kube.CRD {
 	if kind.Group == kube.ConstraintGroup {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -78,14 +79,13 @@ func TestPlayedObjectsMatchTheRecording(t *testing.T) {
 			t.Parallel()
 			r, cluster := Read(t, name), kube.Start(t)
 			cluster.Namespace(t, "payments", map[string]string{"pod-security.kubernetes.io/enforce": "restricted"})
-			player := r.Player(t, cluster)
+			player := r.Player(t, cluster).Hurried()
 			player.ThenFixed(t)
 
 			last := map[types.UID]Line{}
 			for _, line := range slices.Concat(r.Timeline, r.ThenFixed) {
 				last[line.Object.GetUID()] = line
 			}
-			var times []shifted
 			for uid, line := range last {
 				stored := player.written[uid].stored
 				got, err := kube.Of(cluster.Dynamic, stored).Get(t.Context(), stored.GetName(), metav1.GetOptions{})
@@ -97,44 +97,69 @@ func TestPlayedObjectsMatchTheRecording(t *testing.T) {
 				} else if err != nil {
 					t.Fatal(err)
 				}
-				times = append(times, compare(t, player, line.Object, got)...)
+				compare(t, player, line.Object, got)
 			}
-			checkOrder(t, times)
 		})
 	}
 }
 
-// compare checks every field but the times, which it returns.
-func compare(t *testing.T, player *Player, recorded, got *unstructured.Unstructured) (times []shifted) {
+// compare checks every field but the times.
+func compare(t *testing.T, player *Player, recorded, got *unstructured.Unstructured) {
 	t.Helper()
 	kind := recorded.GetKind()
 	pair(kind+" "+recorded.GetName()+" ", recorded.Object, got.Object, func(path string, want, got any) {
 		text, _ := want.(string)
-		at, notATime := time.Parse(time.RFC3339, text)
-		switch {
-		case strings.HasSuffix(path, ".resourceVersion"):
-		case kind == "Namespace" && notATime == nil: // Some are older than the playing.
-		case kind == "Pod" && strings.HasSuffix(path, ".generation"): // Older servers keep none.
-		case strings.HasSuffix(path, ".timestamp.seconds"):
-			times = append(times, shifted{path, false, want.(int64), got.(int64)})
-		case notATime == nil:
-			now, err := time.Parse(time.RFC3339, fmt.Sprint(got))
-			if err != nil {
-				t.Errorf("%s: %v", path, err)
-			}
-			if kind != "Event" || !strings.HasSuffix(path, ".creationTimestamp") {
-				times = append(times, shifted{path, kind == "Event" && !strings.HasSuffix(path, ".auditTimestamp"), at.Unix(), now.Unix()})
-			}
-		default:
-			if w, ok := player.written[types.UID(text)]; ok {
-				want = string(w.stored.GetUID())
-			}
-			if want != got {
-				t.Errorf("%s = %v, want %v", path, got, want)
-			}
+		_, isTime := secondsOf(path, want)
+		if isTime || strings.HasSuffix(path, ".resourceVersion") {
+			return
+		}
+		// Older servers keep no generation for a Pod.
+		if kind == "Pod" && strings.HasSuffix(path, ".generation") {
+			return
+		}
+		if w, ok := player.written[types.UID(text)]; ok {
+			want = string(w.stored.GetUID())
+		}
+		if want != got {
+			t.Errorf("%s = %v, want %v", path, got, want)
 		}
 	})
-	return times
+}
+
+// secondsOf returns the Unix time in a field, if it holds one.
+func secondsOf(path string, value any) (int64, bool) {
+	if seconds, ok := value.(int64); ok {
+		return seconds, strings.HasSuffix(path, ".timestamp.seconds")
+	}
+	at, err := time.Parse(time.RFC3339, fmt.Sprint(value))
+	return at.Unix(), err == nil
+}
+
+// The clock is synctest's, so the test sets creation times in the server's place.
+func TestPlayedTimesKeepTheirOrder(t *testing.T) {
+	for _, name := range []string{"gatekeeper-involved-namespace", "kyverno"} {
+		r := Read(t, name)
+		synctest.Test(t, func(t *testing.T) {
+			seconds := map[int64]bool{}
+			steps := slices.Concat(plan(r.Timeline, seconds), plan(r.ThenFixed, seconds))
+			player := &Player{clock: newClock(seconds), times: map[stamp]int64{}}
+			var times []shifted
+			for _, s := range steps {
+				player.clock.reach(s.second)
+				kind, sent := s.Object.GetKind(), player.translate(s.Object)
+				if s.Type == watch.Added && kind != "Event" {
+					sent.SetCreationTimestamp(metav1.Now())
+				}
+				pair(name+": "+kind+" "+sent.GetName()+" ", s.Object.Object, sent.Object, func(path string, before, after any) {
+					recorded, _ := secondsOf(path, before)
+					if got, isTime := secondsOf(path, after); isTime {
+						times = append(times, shifted{path, kind == "Event" && !strings.HasSuffix(path, ".auditTimestamp"), recorded, got})
+					}
+				})
+			}
+			checkOrder(t, times)
+		})
+	}
 }
 
 func checkOrder(t *testing.T, times []shifted) {
