@@ -63,6 +63,7 @@ func (r running) Overview() status.Overview {
 	o.Version, o.DryRun, o.Sources = r.d.Version, r.d.DryRun, r.d.watcher.Sources()
 	o.Sources = append(o.Sources, r.d.logs.Sources()...)
 	o.Notices = append(o.Notices, r.AuditGaps(r.d.logs.Cure)...)
+	o.Notices = append(o.Notices, r.d.watcher.Notices()...)
 	o.Mode, o.Leader = r.d.mode()
 	if err := r.d.configError.Load(); err != nil {
 		o.ConfigError = (*err).Error()

@@ -43,6 +43,34 @@ rbac:
   aggregate: true
   # Empty looks for the usual namespaces at each install. Name it if you use helm template or Argo CD, which cannot look.
   gatekeeperNamespace: ""
+  # Kinds beside workloads, as PLURAL.GROUP, that it may watch to see a violating object edited or deleted, and to follow owners.
+  # It reads their metadata alone, but RBAC grants the whole object. Secrets and wildcards are refused.
+  kinds:
+    - configmaps
+    - persistentvolumeclaims
+    - persistentvolumes
+    - serviceaccounts
+    - services
+    - horizontalpodautoscalers.autoscaling
+    - ingresses.networking.k8s.io
+    - networkpolicies.networking.k8s.io
+    - poddisruptionbudgets.policy
+    - clusterrolebindings.rbac.authorization.k8s.io
+    - clusterroles.rbac.authorization.k8s.io
+    - rolebindings.rbac.authorization.k8s.io
+    - roles.rbac.authorization.k8s.io
+    - storageclasses.storage.k8s.io
+    - gateways.gateway.networking.k8s.io
+    - httproutes.gateway.networking.k8s.io
+    - rollouts.argoproj.io
+    - configurations.serving.knative.dev
+    - revisions.serving.knative.dev
+    - routes.serving.knative.dev
+    - services.serving.knative.dev
+    - deploymentconfigs.apps.openshift.io
+    - routes.route.openshift.io
+  # Added to those, such as [certificates.cert-manager.io]. The page's Health names what is missing.
+  extraKinds: []
 
 ui:
   # none keeps the page on loopback. kubernetes gives it a login and the Service NAME-ui.

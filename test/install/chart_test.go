@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/violation-exporter/violation-exporter/config"
@@ -49,6 +50,8 @@ func TestBadValuesAreRefused(t *testing.T) {
 		"serviceMonitor: {enable: true}":                     "enable",
 		"image: {tag: 1.10}":                                 "tag",
 		"resources: {limits: {memory: 512m}}":                "memory",
+		"rbac: {extraKinds: [secrets]}":                      "never reads them",
+		"rbac: {kinds: ['*.example.com']}":                   "kinds",
 		"secrets: [../slack]":                                "secrets",
 		"ui: {ingress: {enabled: true, host: example.com}}":  "needs ui.auth",
 		"ui: {auth: kubernetes, ingress: {enabled: true}}":   "needs ui.ingress.host",
@@ -58,6 +61,16 @@ func TestBadValuesAreRefused(t *testing.T) {
 	} {
 		if _, stderr, err := tryHelm(t, templateArgs(t, values)...); err == nil || !strings.Contains(stderr, want) {
 			t.Errorf("%s: error %v, %q; want one that says %q", values, err, stderr, want)
+		}
+	}
+}
+
+func TestExtraKindsAreGranted(t *testing.T) {
+	role := find[rbacv1.ClusterRole](t, render(t, "rbac: {extraKinds: [limitranges, certificates.cert-manager.io]}", "--show-only", "templates/rbac.yaml"), "ClusterRole")
+	for resource, group := range map[string]string{"limitranges": "", "certificates": "cert-manager.io", "ingresses": "networking.k8s.io"} {
+		want := rbacv1.PolicyRule{APIGroups: []string{group}, Resources: []string{resource}, Verbs: []string{"list", "watch"}}
+		if !slices.ContainsFunc(role.Rules, func(rule rbacv1.PolicyRule) bool { return cmp.Equal(rule, want) }) {
+			t.Errorf("the ClusterRole lacks %v", want)
 		}
 	}
 }

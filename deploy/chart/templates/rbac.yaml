@@ -21,6 +21,12 @@ rules:
   - apiGroups: [batch]
     resources: [cronjobs, jobs]
     verbs: [list, watch]
+  # Other kinds, whose metadata is watched while one of their objects has a violation.
+  {{- range concat (.Values.rbac.kinds | default list) (.Values.rbac.extraKinds | default list) | uniq }}
+  {{- if eq . "secrets" }}{{ fail "rbac.kinds and rbac.extraKinds may not name secrets: the exporter never reads them" }}{{ end }}
+  {{- $parts := splitn "." 2 . }}
+  - {apiGroups: [{{ $parts._1 | default "" | quote }}], resources: [{{ $parts._0 | quote }}], verbs: [list, watch]}
+  {{- end }}
   # Which engines are installed.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]

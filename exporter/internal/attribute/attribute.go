@@ -44,7 +44,7 @@ func (a *Attributor) Add(s *model.Sighting, now schedule.Instant) {
 	if isScale(s) {
 		a.toScaled(s)
 	}
-	d := a.decide(s)
+	d := a.decideOnDemand(s, now)
 	if (len(d.awaits) > 0 || vague(s)) && a.Wait > 0 && a.hasRoom(s.Object.Namespace) {
 		a.enqueue(s, d, now)
 	} else {

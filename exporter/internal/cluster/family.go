@@ -67,14 +67,14 @@ type Top struct {
 	Missing model.Ref
 }
 
-// Top follows o's controllers, checking UIDs. An owner whose kind is not cached
-// is taken at its word.
+// Top follows o's controllers, checking UIDs. An owner that is not cached is
+// taken at its word, unless its kind is built in and listed.
 func (c *Cache) Top(o *Object) Top {
 	for depth := 0; depth < maxDepth && o.Owned(); depth++ {
-		if !c.Listed(o.Owner.Kind) {
+		parent := c.Parent(o)
+		if !c.Listed(o.Owner.Kind) && (parent == nil || o.Owner.Kind.BuiltIn()) {
 			return Top{Ref: o.Owner.Ref}
 		}
-		parent := c.Parent(o)
 		if parent == nil {
 			return Top{Ref: o.Ref, Missing: o.Owner.Ref}
 		}

@@ -94,6 +94,14 @@ func (o *Object) MarkLive() {
 	}
 }
 
+// DateEdit is for an edit that left no time, as one that only removes fields does.
+// old is the cached object, or nil.
+func (o *Object) DateEdit(old *Object, now schedule.Instant) {
+	if old.Is(o.UID) && o.Whole().Hash != old.Whole().Hash && o.Whole().Latest <= old.Whole().Latest {
+		o.Details.Whole.Latest = now
+	}
+}
+
 // keepTimes gives the versions that have not changed the times that they had.
 func (o *Object) keepTimes(old *Object) {
 	if o.Details == nil || o.UID != old.UID {

@@ -22,10 +22,14 @@ type watches struct {
 	reportKinds map[model.Kind]*Watch
 	// discovered says that every installed kind of policy has a Watch.
 	discovered bool
+	// demands has the kinds that are watched on demand, and wake is told of a new one.
+	demands map[model.Kind]*demand
+	wake    func()
 }
 
 func (w *watches) forgetEngines() {
 	w.policyKinds, w.reportKinds, w.discovered = map[string]*Watch{}, map[model.Kind]*Watch{}, false
+	w.demands, w.wake = map[model.Kind]*demand{}, nil
 	delete(w.objects, model.Event)
 }
 
@@ -59,7 +63,7 @@ func (c *Cache) Unwatch(kind model.Kind, w *Watch) {
 // SetDiscovered records that every installed kind of policy is watched.
 func (c *Cache) SetDiscovered() { c.discovered = true }
 
-// Listed reports whether an object of this kind that is not cached is not there.
+// Listed reports whether a kind is built in, and an object of it that is not cached is not there.
 func (c *Cache) Listed(kind model.Kind) bool {
 	w := c.objects[kind]
 	return w != nil && w.Listed
@@ -80,6 +84,8 @@ func (c *Cache) UpSince(kinds ...model.Kind) schedule.Instant {
 	for _, kind := range kinds {
 		if w := c.objects[kind]; w != nil {
 			since = max(since, w.UpSince)
+		} else if d := c.demands[kind]; d != nil {
+			since = max(since, d.UpSince)
 		}
 	}
 	return since

@@ -21,6 +21,8 @@ type Role uint8
 // The roles, in the order in which they are best loaded.
 const (
 	Objects Role = iota
+	// Others are Objects of a kind that is not built in, and is watched on demand.
+	Others
 	Policies
 	Exceptions
 	TeamRoutes

@@ -33,7 +33,7 @@ func uidOf(meta *metav1.ObjectMeta) model.Hash {
 	return model.HashOf(string(meta.UID))
 }
 
-// Object returns what is kept of an object whose Kind has the role Objects.
+// Object returns what is kept of an object whose Kind has the role Objects or Others.
 func Object(kind model.Kind, object runtime.Object, now schedule.Instant) *cluster.Object {
 	meta := Meta(object)
 	o := &cluster.Object{
@@ -59,7 +59,11 @@ func Object(kind model.Kind, object runtime.Object, now schedule.Instant) *clust
 		return o
 	}
 
-	o.Details = versions(kind, meta, template, now)
+	if kind.BuiltIn() {
+		o.Details = versions(kind, meta, template, now)
+	} else {
+		o.Details = otherVersions(object, now)
+	}
 	if !o.Owned() {
 		o.Details.Labels = make([]string, 0, 2*len(meta.Labels))
 		for _, name := range slices.Sorted(maps.Keys(meta.Labels)) {

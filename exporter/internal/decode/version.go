@@ -49,7 +49,7 @@ func versions(kind model.Kind, meta *metav1.ObjectMeta, template *corev1.PodTemp
 	case len(meta.ManagedFields) > 0 || kind == model.Pod:
 		spec = uidOf(meta).With(whole)
 	default:
-		// A Service or a ConfigMap has no generation, and a saved one may have no record of its writes.
+		// A saved object may have neither a generation nor a record of its writes.
 		spec = uidOf(meta).With(model.HashOf(meta.ResourceVersion))
 	}
 	return &cluster.Details{Spec: specVersion(meta, spec, now), Whole: wholeVersion(meta, spec.With(whole), now)}

@@ -85,6 +85,7 @@ var Rules = []*Rule{
 // The bases that tracking tells apart from the others of their ending.
 var (
 	Listed            = Named("listed")
+	WorkloadDeleted   = Named("workload-deleted")
 	PossibleException = Named("possible-exception")
 	Exception         = Named("exception")
 	OutOfScope        = Named("out-of-scope")

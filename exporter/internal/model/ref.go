@@ -64,6 +64,16 @@ func KindAt(apiVersion, name string) Kind {
 // IsZero reports whether k stands for no kind.
 func (k Kind) IsZero() bool { return k == Kind{} }
 
+// BuiltIn reports whether k is one of the kinds that are always watched.
+func (k Kind) BuiltIn() bool {
+	switch k {
+	case Pod, Deployment, ReplicaSet, StatefulSet, DaemonSet, Job, CronJob, ReplicationController, Namespace, Event:
+		return true
+	default:
+		return false
+	}
+}
+
 // Name is such as Deployment.
 func (k Kind) Name() string { return k.value().name }
 

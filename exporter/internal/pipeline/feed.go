@@ -41,6 +41,8 @@ func (p *Pipeline) Feed(kind decode.Kind) *Feed {
 	switch kind.Role {
 	case decode.Objects:
 		f.store, f.watch = objectStore{p, kind.Model()}, p.cache.WatchObjects(kind.Model())
+	case decode.Others:
+		f.store, f.watch = objectStore{p, kind.Model()}, p.cache.WatchOnDemand(kind.Model())
 	case decode.Policies:
 		f.store, f.watch = policyStore{p, kind}, p.cache.WatchPolicies(kind.Model())
 	case decode.Exceptions:
@@ -124,6 +126,10 @@ func (f *Feed) Failing() {
 func (f *Feed) Forbidden() {
 	now := f.p.lock()
 	defer f.p.unlock(now)
+	if f.kind.Role == decode.Others {
+		f.forget(now)
+		return
+	}
 	f.watch.UpSince = schedule.Never
 	f.interrupted()
 	delete(f.p.failing, f)
@@ -162,9 +168,15 @@ func (f *Feed) setListed(listed bool) {
 		return
 	}
 	f.watch.Listed = listed
-	// Only these two roles are ever asked what is absent.
-	if f.p.running() && (f.kind.Role == decode.Objects || f.kind.Role == decode.Policies) {
+	if !f.p.running() {
+		return
+	}
+	// Only these roles are ever asked what is absent.
+	switch f.kind.Role {
+	case decode.Objects, decode.Policies:
 		f.p.term.tracker.AllChanged()
+	case decode.Others:
+		f.p.term.tracker.KindChanged(f.kind.Model())
 	}
 }
 

@@ -66,7 +66,7 @@ func (r record) when() schedule.Instant {
 	if at == 0 {
 		switch object, err := r.decode(); {
 		case err != nil:
-		case r.change == "ADDED" && r.kind.Role == decode.Objects:
+		case r.change == "ADDED" && (r.kind.Role == decode.Objects || r.kind.Role == decode.Others):
 			at = schedule.At(decode.Meta(object).CreationTimestamp.Time)
 		default:
 			at = decode.Latest(object)

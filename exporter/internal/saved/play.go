@@ -88,6 +88,8 @@ func (in *Input) Play(cfg *config.Config, m *metrics.Metrics, log *slog.Logger, 
 func (p *player) apply(r record) {
 	feed := p.feeds[r.kind.Resource]
 	switch object, err := r.decode(); {
+	case r.kind.Role == decode.Others && (err != nil || decode.Meta(object).Name == ""):
+		// Files hold documents that are no API objects too, such as a kustomization.
 	case err != nil:
 		feed.Unreadable(object, r.errorf("%w", err))
 	case decode.Meta(object).Name == "":

@@ -19,11 +19,12 @@ import (
 	"github.com/violation-exporter/violation-exporter/exporter/internal/catalog"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/manifest"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 )
 
-// Input is the objects of some files, in order, without the kinds that are not watched.
+// Input is the objects of some files, in order, without Secrets.
 type Input struct {
-	// Ignored counts the objects of other kinds.
+	// Ignored counts the objects that can show no violation themselves, such as Services.
 	Ignored int
 	records []record
 	kinds   map[string]decode.Kind
@@ -87,8 +88,10 @@ func (in *Input) addObject(o manifest.Object, r record) error {
 		return o.Errorf("this %.40q has no apiVersion", o.Kind)
 	}
 	kind, watched := in.kind(o.APIVersion, o.Kind)
-	if !watched {
+	if !watched || kind.Role == decode.Others {
 		in.Ignored++
+	}
+	if !watched {
 		return nil
 	}
 	r.place, r.kind, r.object = place{o.Place, in.files}, kind, o.JSON
@@ -140,6 +143,10 @@ func (in *Input) kind(apiVersion, name string) (decode.Kind, bool) {
 			kind, found = builtIn, true
 		}
 	}
+	if !found {
+		kind, found = decode.Other(model.KindOf(group, name), strings.ToLower(name))
+		kind.New = decode.New[decode.Saved]
+	}
 	if found {
 		if in.kinds == nil {
 			in.kinds = map[string]decode.Kind{}
@@ -149,8 +156,10 @@ func (in *Input) kind(apiVersion, name string) (decode.Kind, bool) {
 	return kind, found
 }
 
-// Empty reports whether the input has no log, and no object of a kind that is watched.
-func (in *Input) Empty() bool { return len(in.records) == 0 && len(in.logs) == 0 }
+// Empty reports whether the input has no log, and no object of a kind that is always watched.
+func (in *Input) Empty() bool {
+	return len(in.logs) == 0 && !slices.ContainsFunc(in.records, func(r record) bool { return r.kind.Role != decode.Others })
+}
 
 // HasObjects reports whether the input has any Pod, controller or Namespace.
 func (in *Input) HasObjects() bool {

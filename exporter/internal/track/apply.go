@@ -20,6 +20,9 @@ func (t *Tracker) advance(v *tracked, now schedule.Instant) {
 		v.NamespaceSeen, v.modified = true, true
 	}
 	j := t.judge(v, now)
+	if v.hasOtherKinds() || j.workload != nil && j.workload.Owned() {
+		t.needKinds(v, now)
+	}
 	t.refreshPolicyInfo(v, j.policy)
 	if owner, ok := j.owner(); ok {
 		t.handOver(v, owner, now)

@@ -108,6 +108,7 @@ func (t *Tracker) end(v *tracked, now schedule.Instant) {
 	}
 	t.retire(v)
 	delete(t.suspended, v)
+	delete(t.demanding, v)
 	t.observer.Changed(&v.Episode, now)
 	t.deadlines.Set(v, schedule.Never)
 	t.remembered.Set(v.Namespace, v, v.Ended)
@@ -150,6 +151,9 @@ func (t *Tracker) Restore(stored model.Episode, now schedule.Instant) *model.Epi
 		t.forget(previous)
 	}
 	t.insert(v)
+	if v.Ended == 0 && v.hasOtherKinds() {
+		t.needKinds(v, now)
+	}
 	if v.Ended != 0 {
 		t.remembered.Set(v.Namespace, v, v.Ended)
 	} else if v.Opened != 0 {

@@ -54,7 +54,7 @@ func (j judge) observe(e *model.Evidence, expiry schedule.Instant) observed {
 		SourceDown: j.upSince(e) == schedule.Never, Silent: expiry <= j.now,
 
 		NamespaceGone: v.NamespaceSeen && j.cache.Listed(model.Namespace) && j.cache.Namespace(v.Namespace) == nil,
-		WorkloadGone:  e.WorkloadSeen && j.workload == nil && j.cache.Listed(v.workload.Kind),
+		WorkloadGone:  e.WorkloadSeen && j.workload == nil && (j.cache.Listed(v.workload.Kind) || j.cache.ListedOnDemand(v.workload.Kind)),
 		PolicyGone:    e.Policy != 0 && j.policy.Absent,
 
 		PolicyChanged: compare(e.Policy, j.policy.Version.Hash) == lifecycle.Changed,
@@ -132,13 +132,20 @@ func (j judge) owner() (model.Ref, bool) {
 		return model.Ref{}, false
 	}
 	top := j.cache.Top(j.workload).Ref
-	return top, top != j.v.workload
+	// An owner whose kind is yet to be listed may have an owner too.
+	return top, top != j.v.workload && !j.cache.Pending(top.Kind)
 }
 
 // upSince returns since when all the watches that evidence depends on have been
 // up. It is Never while one is down.
 func (j judge) upSince(e *model.Evidence) schedule.Instant {
 	since := max(j.policy.UpSince, j.cache.UpSince(j.v.workload.Kind, e.Object.Kind))
+	if !j.v.workload.Kind.BuiltIn() {
+		// While a link in the chain of owners is not listed, the chain ends there.
+		if object := j.cache.Get(j.v.Namespace, e.Object); object != nil {
+			since = max(since, j.cache.UpSince(j.cache.Top(object).Kind))
+		}
+	}
 	if !e.WasListed {
 		// Only another Event would say that it goes on.
 		since = max(since, j.cache.UpSince(model.Event))

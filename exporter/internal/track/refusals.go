@@ -13,7 +13,7 @@ import (
 // for a version of the workload that was admitted later.
 func (j judge) observeRequest(e *model.Evidence, o *observed) {
 	refused := e.At.Second()
-	switch w := j.workload; {
+	switch w := j.requested(e); {
 	case w != nil:
 		spec := w.Spec()
 		created := w.Created.Second() > refused || e.Spec == 0 && w.Created.Second() == refused
@@ -36,7 +36,19 @@ func (j judge) observeRequest(e *model.Evidence, o *observed) {
 	}
 }
 
-// observeUnwatched looks for traces of a workload whose kind is not watched.
+// requested returns the object whose next version would show that a refused request
+// got through, or nil. An edit to an operator's own resource shows nothing of what it makes.
+func (j judge) requested(e *model.Evidence) *cluster.Object {
+	if j.v.workload.Kind.BuiltIn() || e.Object == j.v.workload {
+		return j.workload
+	}
+	if object := j.cache.Get(j.v.Namespace, e.Object); object != nil && !immutable(object) {
+		return object
+	}
+	return nil
+}
+
+// observeUnwatched looks for traces of a workload that is not cached, and may exist all the same.
 func (j judge) observeUnwatched(e *model.Evidence, o *observed) {
 	refused := e.At.Second()
 	for range j.cache.MembersSince(j.key(j.v.workload), model.ReplicaSet, lastMoment(refused)) {

@@ -106,6 +106,8 @@ func (t *Tracker) reopens(v *tracked, s *model.Sighting, now schedule.Instant) b
 	case v.Reason == violation.Deleted && policySeen && t.judge(v, now).policy.Absent:
 		// Reports and Events can outlive their policy.
 		return false
+	case t.predatesDeletion(v, s):
+		return false
 	case s.Source.Listing():
 		// A stale result is listed again and again, with the same time.
 		return v.Basis != lifecycle.OutOfScope || s.At > v.LastSeen || !t.judge(v, now).stale(s.Object)

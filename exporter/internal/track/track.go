@@ -74,6 +74,8 @@ type Tracker struct {
 	pending []*tracked
 	// suspended has those that wait for a watch to come back.
 	suspended map[*tracked]struct{}
+	// demanding has those that may need a kind which is watched on demand.
+	demanding map[*tracked]struct{}
 	// deadlines has the episodes that have not ended. remembered has the rest, by their end.
 	deadlines  schedule.Queue[*tracked]
 	remembered schedule.FairQueue[*tracked]
@@ -85,7 +87,10 @@ type Tracker struct {
 
 // New returns a Tracker with no episodes.
 func New(cache *cluster.Cache, m *metrics.Metrics, observer Observer) *Tracker {
-	return &Tracker{cache: cache, metrics: m, observer: observer, index: newIndex(), suspended: map[*tracked]struct{}{}}
+	return &Tracker{
+		cache: cache, metrics: m, observer: observer, index: newIndex(),
+		suspended: map[*tracked]struct{}{}, demanding: map[*tracked]struct{}{},
+	}
 }
 
 // Tally returns the numbers of open violations.

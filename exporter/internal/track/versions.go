@@ -28,7 +28,8 @@ func (j judge) noteVersions(e *model.Evidence, s *model.Sighting, object, contro
 	follow(&e.NamespaceLabels, j.namespaceLabels())
 
 	// A request for a workload that is gone is an attempt to create it again.
-	e.WorkloadSeen = j.workload != nil || s.Class == model.Finding
+	// Of a kind that is watched on demand, a source may have the group or the namespace wrong.
+	e.WorkloadSeen = j.workload != nil || s.Class == model.Finding && (e.WorkloadSeen || j.v.workload.Kind.BuiltIn())
 	if !e.WorkloadSeen && !e.Stuck && object == j.v.workload {
 		e.Spec = 0
 	}
@@ -67,7 +68,7 @@ func (j judge) editable(e *model.Evidence, cached *cluster.Object) model.Version
 		return j.cache.Template(cached)
 	case e.Class == model.Refusal:
 		// Others write labels and annotations too, and their being admitted shows nothing.
-		return j.workload.Spec()
+		return j.requested(e).Spec()
 	default:
 		return cached.Whole()
 	}
@@ -122,7 +123,7 @@ func (j judge) catchUpEditable(e *model.Evidence, version model.Version) {
 	case sameSecond:
 		e.Spec = version.Hash
 	case e.Spec != 0:
-	case personRefused && j.workload.Created.Second() >= seen:
+	case personRefused && j.requested(e).Created.Second() >= seen:
 		// It was created since, and nothing shows whether it differs from what was refused.
 	case version.Earliest.Second() > seen:
 		e.Spec = model.Earlier

@@ -54,14 +54,24 @@ type endpoint struct {
 	version string
 }
 
-func (e endpoint) isJSON() bool { return e.Role != decode.Objects && e.Role != decode.Events }
+func (e endpoint) isJSON() bool {
+	return e.Role != decode.Objects && e.Role != decode.Others && e.Role != decode.Events
+}
+
+func groupPath(group, version string) string {
+	if group == "" {
+		return path.Join("/api", version)
+	}
+	return path.Join("/apis", group, version)
+}
+
+func (c client) get(ctx context.Context, location string, into runtime.Object) error {
+	return unmarshalResult(c.rest.Get().AbsPath(location).Do(ctx), &into)
+}
 
 func (c client) request(e endpoint, options metav1.ListOptions) *rest.Request {
 	plural, _, _ := strings.Cut(e.Resource, ".")
-	location := path.Join("/apis", e.Group, e.version, plural)
-	if e.Group == "" {
-		location = path.Join("/api", e.version, plural)
-	}
+	location := path.Join(groupPath(e.Group, e.version), plural)
 	through := c.rest
 	if e.Role == decode.Events {
 		through, options.FieldSelector = c.events, "type="+corev1.EventTypeWarning

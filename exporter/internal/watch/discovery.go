@@ -1,11 +1,9 @@
 package watch
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -104,27 +102,19 @@ func (d *discovery) follow() {
 }
 
 func (d *discovery) ask() error {
-	ctx, cancel := context.WithTimeout(d.ctx, min(d.w.timeout, 30*time.Second))
-	defer cancel()
 	d.complete = false
-	var groups metav1.APIGroupList
-	if err := unmarshalResult(d.w.client.rest.Get().AbsPath("/apis").Do(ctx), &groups); err != nil {
+	answer, err := d.w.discover(d.ctx, catalog.HasGroup)
+	if err != nil {
 		return err
 	}
 	served, named := map[string]endpoint{}, map[string]bool{}
-	var failure error
-	for _, group := range groups.Groups {
-		if !catalog.HasGroup(group.Name) {
-			continue
-		}
+	for _, found := range answer.groups {
+		group := found.Group
 		// Versions come best first, and no one of them need have every kind.
 		for _, version := range group.Versions {
-			var resources metav1.APIResourceList
-			err := unmarshalResult(d.w.client.rest.Get().AbsPath("/apis", version.GroupVersion).Do(ctx), &resources)
-			failure = cmp.Or(failure, err)
-			for _, r := range resources.APIResources {
+			for _, r := range found.VersionedResources[version.Version] {
 				name := r.Name + "." + group.Name
-				if kind, read := catalog.Kind(group.Name, r.Kind, r.Name); read && !named[name] && slices.Contains(r.Verbs, "watch") {
+				if kind, read := catalog.Kind(group.Name, r.Kind, r.Name); read && !named[name] && watchable(r) {
 					served[name] = endpoint{kind, version.Version}
 				}
 				named[name] = true
@@ -132,7 +122,7 @@ func (d *discovery) ask() error {
 		}
 	}
 	d.served = served
-	d.complete = failure == nil && !slices.ContainsFunc(d.defined.all(), func(name string) bool { return !named[name] })
+	d.complete = answer.failure == nil && !slices.ContainsFunc(d.defined.read(), func(name string) bool { return !named[name] })
 	return nil
 }
 
@@ -184,58 +174,3 @@ func (d *discovery) retire() {
 		}
 	}
 }
-
-// defined is the feed of CRDs. It keeps the names of those in the groups that are read.
-type defined struct {
-	changed chan struct{}
-	mu      sync.Mutex
-	// listing replaces names at the end of a list.
-	names, listing map[string]bool
-}
-
-func (d *defined) all() []string {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return slices.Collect(maps.Keys(d.names))
-}
-
-func (d *defined) update(change func()) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	change()
-	if d.listing == nil {
-		signal(d.changed)
-	}
-}
-
-func (d *defined) BeginList() { d.update(func() { d.listing = map[string]bool{} }) }
-func (d *defined) EndList()   { d.update(func() { d.names, d.listing = d.listing, nil }) }
-func (d *defined) Failing()   {}
-func (d *defined) Watching()  {}
-
-func (d *defined) Forbidden() {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	clear(d.names)
-}
-
-func (d *defined) Put(object runtime.Object) {
-	name := decode.Meta(object).Name
-	if _, group, _ := strings.Cut(name, "."); !catalog.HasGroup(group) {
-		return
-	}
-	d.update(func() {
-		if d.listing != nil {
-			d.listing[name] = true
-		} else {
-			d.names[name] = true
-		}
-	})
-}
-
-func (d *defined) Delete(object runtime.Object) {
-	d.update(func() { delete(d.names, decode.Meta(object).Name) })
-}
-
-// Unreadable is never called, since metadata has only one shape.
-func (d *defined) Unreadable(runtime.Object, error) {}

@@ -38,6 +38,7 @@ type feed interface {
 	Watching()
 	Failing()
 	Forbidden()
+	Settle()
 }
 
 // informer is a client-go reflector's source and its store. It stores nothing:
@@ -66,9 +67,27 @@ func (w *Watcher) newInformer(e endpoint, f feed) *informer {
 		w: w, endpoint: e, feed: f, state: starting, settled: make(chan struct{}), relist: make(chan struct{}, 1),
 		contact: w.metrics.WatchContact.WithLabelValues(e.Resource),
 	}
-	i.settle = sync.OnceFunc(func() { close(i.settled) })
+	i.settle = sync.OnceFunc(func() {
+		f.Settle()
+		close(i.settled)
+	})
 	w.register(i)
 	return i
+}
+
+// startInformer runs a new informer until ctx ends or stop is called, which waits for it.
+func (w *Watcher) startInformer(ctx context.Context, e endpoint, f feed) (i *informer, stop func()) {
+	i = w.newInformer(e, f)
+	ctx, cancel := context.WithCancel(ctx)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		i.run(ctx)
+	}()
+	return i, func() {
+		cancel()
+		<-done
+	}
 }
 
 func backoff() wait.Backoff {
@@ -213,7 +232,7 @@ func (i *informer) failed(ctx context.Context, err error) error {
 }
 
 func (i *informer) essential() bool {
-	return !i.isJSON() && i.Resource != definitions.Resource
+	return (i.Role == decode.Objects || i.Role == decode.Events) && i.Resource != definitions.Resource
 }
 
 func (i *informer) contacted() {

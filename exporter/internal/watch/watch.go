@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -69,11 +70,17 @@ func (w *Watcher) Engines(ctx context.Context, synced func(installed []string)) 
 	var running sync.WaitGroup
 	defer running.Wait()
 	d := newDiscovery(ctx, w, &running)
+	others := newOnDemand(w, d.defined)
 	if !settled(ctx, []*informer{d.definitions}) || !d.first() || !settled(ctx, d.start(decode.Policies, decode.Exceptions, decode.TeamRoutes)) {
 		return
 	}
 	rest := append(d.start(decode.Reports), w.startBuiltIn(ctx, decode.Events, &running)...)
-	if settled(ctx, rest) {
+	if !settled(ctx, rest) {
+		return
+	}
+	others.catchUp(ctx)
+	running.Go(func() { others.follow(ctx) })
+	if ctx.Err() == nil {
 		synced(d.installed())
 		d.follow()
 	}
@@ -155,7 +162,9 @@ func (w *Watcher) report(i *informer, err error) int {
 		w.metrics.WatchErrors.WithLabelValues(i.Resource, cause).Inc()
 	}
 	switch {
-	case state == i.state || apierrors.IsNotFound(err) && i.isJSON():
+	case state == i.state || apierrors.IsNotFound(err) && !i.essential():
+	case state == forbidden && i.Role == decode.Others:
+		w.log.Warn("may not watch a kind that has a violation, so cannot see it edited or deleted; grant list and watch", "resource", i.Resource)
 	case state == forbidden:
 		w.log.Error("may not list and watch a resource, and goes on without it; grant both verbs in the ClusterRole", "resource", i.Resource, "error", err)
 	case apierrors.IsUnauthorized(err):
@@ -170,6 +179,10 @@ func (w *Watcher) report(i *informer, err error) int {
 	if changed {
 		w.metrics.WatchUp.WithLabelValues(i.Resource).Set(up)
 		i.tellFeed()
+	}
+	if state == forbidden && i.Role == decode.Others {
+		// To leave a kind out is a choice, and a tenant could raise the alert at will.
+		w.metrics.WatchUp.DeleteLabelValues(i.Resource)
 	}
 	return i.failures
 }
@@ -191,15 +204,19 @@ func (w *Watcher) Sources() []status.Source {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	sources := make([]status.Source, 0, len(w.informers))
-	for i := range w.informers {
+	for _, i := range w.sorted() {
 		s := status.Source{Resource: i.Resource, State: i.state, LastContact: schedule.At(time.Unix(i.lastContact.Load(), 0)).Time()}
 		if i.err != nil {
 			s.Error = i.err.Error()
 		}
 		sources = append(sources, s)
 	}
-	slices.SortFunc(sources, func(a, b status.Source) int { return cmp.Compare(a.Resource, b.Resource) })
 	return sources
+}
+
+// sorted returns the informers by name. The caller holds the lock.
+func (w *Watcher) sorted() []*informer {
+	return slices.SortedFunc(maps.Keys(w.informers), func(a, b *informer) int { return cmp.Compare(a.Resource, b.Resource) })
 }
 
 func (w *Watcher) health(i *informer) (string, error) {
