@@ -436,6 +436,30 @@ rules:
   - apiGroups: [batch]
     resources: [cronjobs, jobs]
     verbs: [list, watch]
+  # Other kinds, whose metadata is watched while one of their objects has a violation.
+  - {apiGroups: [""], resources: ["configmaps"], verbs: [list, watch]}
+  - {apiGroups: [""], resources: ["persistentvolumeclaims"], verbs: [list, watch]}
+  - {apiGroups: [""], resources: ["persistentvolumes"], verbs: [list, watch]}
+  - {apiGroups: [""], resources: ["serviceaccounts"], verbs: [list, watch]}
+  - {apiGroups: [""], resources: ["services"], verbs: [list, watch]}
+  - {apiGroups: ["autoscaling"], resources: ["horizontalpodautoscalers"], verbs: [list, watch]}
+  - {apiGroups: ["networking.k8s.io"], resources: ["ingresses"], verbs: [list, watch]}
+  - {apiGroups: ["networking.k8s.io"], resources: ["networkpolicies"], verbs: [list, watch]}
+  - {apiGroups: ["policy"], resources: ["poddisruptionbudgets"], verbs: [list, watch]}
+  - {apiGroups: ["rbac.authorization.k8s.io"], resources: ["clusterrolebindings"], verbs: [list, watch]}
+  - {apiGroups: ["rbac.authorization.k8s.io"], resources: ["clusterroles"], verbs: [list, watch]}
+  - {apiGroups: ["rbac.authorization.k8s.io"], resources: ["rolebindings"], verbs: [list, watch]}
+  - {apiGroups: ["rbac.authorization.k8s.io"], resources: ["roles"], verbs: [list, watch]}
+  - {apiGroups: ["storage.k8s.io"], resources: ["storageclasses"], verbs: [list, watch]}
+  - {apiGroups: ["gateway.networking.k8s.io"], resources: ["gateways"], verbs: [list, watch]}
+  - {apiGroups: ["gateway.networking.k8s.io"], resources: ["httproutes"], verbs: [list, watch]}
+  - {apiGroups: ["argoproj.io"], resources: ["rollouts"], verbs: [list, watch]}
+  - {apiGroups: ["serving.knative.dev"], resources: ["configurations"], verbs: [list, watch]}
+  - {apiGroups: ["serving.knative.dev"], resources: ["revisions"], verbs: [list, watch]}
+  - {apiGroups: ["serving.knative.dev"], resources: ["routes"], verbs: [list, watch]}
+  - {apiGroups: ["serving.knative.dev"], resources: ["services"], verbs: [list, watch]}
+  - {apiGroups: ["apps.openshift.io"], resources: ["deploymentconfigs"], verbs: [list, watch]}
+  - {apiGroups: ["route.openshift.io"], resources: ["routes"], verbs: [list, watch]}
   # Which engines are installed.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]

@@ -48,7 +48,7 @@ const (
 var files = []struct{ name, text, want string }{
 	{"the API's own list", `{"kind":"JobList","apiVersion":"batch/v1","metadata":{},"items":[` + "\n" + `{"metadata":{}}]}`, "2 Job"},
 	{"a watch", `{"type":"added","object":` + pod + "}\n" + `{"type":"BOOKMARK","object":{}}` + "\n" + `{"type":"DELETED","object":` + pod + "}", "1 ADDED Pod, 3 DELETED Pod"},
-	{"kinds that are not watched", `{"apiVersion":"v1","kind":"Secret","type":"Opaque"} {"apiVersion":"batch.volcano.sh/v1","kind":"Job"}` + refusal, "1 Event"},
+	{"Secrets are left out", `{"apiVersion":"v1","kind":"Secret","type":"Opaque"} {"apiVersion":"batch.volcano.sh/v1","kind":"Job"}` + refusal, "1 Job, 1 Event"},
 	{"a YAML list", listYAML, "3 Pod, 8 Deployment"},
 
 	{"nothing", " \n", "f: the file is empty"},
