@@ -33,6 +33,7 @@ func TestConstraintStatusAloneIsUseful(t *testing.T) {
 	s := borrow(t)
 	s.namespace("shop")
 	s.install(requiredOwner)
+	defer s.Delete(t, s.service("b", 80), s.service("d", 80))
 	s.audit(5, "shop", "a", "b")
 	l := s.listen(toStdout)
 	if r := l.hears("log new shop/a", "log new shop/b")[0]; r.PolicyKind != "RequiredOwner" || r.Action != "warn" || r.Blocked {
@@ -46,6 +47,9 @@ func TestConstraintStatusAloneIsUseful(t *testing.T) {
 	l.hears("log new shop/c", "log new shop/d")
 	l.AwaitMetric(t, 1, "unnamed_violations", "policy", "owner")
 
+	nextSecond()
+	s.service("b", 443)
+	s.service("d", 443)
 	nextSecond()
 	s.audit(2, "shop", "a", "c")
 	l.hears("log fixed shop/b", "log fixed shop/d")
