@@ -53,6 +53,7 @@ func (d *daemon) lead(stop, held context.Context) error {
 		if !d.engines.awaitSync(active) {
 			return
 		}
+		d.watcher.AwaitKinds(active)
 		d.logs.Start(active, &inputs)
 		d.pipeline.Start()
 		saver.Go(func() { d.keepSaving(saving, depose) })

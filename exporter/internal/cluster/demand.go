@@ -67,6 +67,9 @@ func (c *Cache) ListedOnDemand(kind model.Kind) bool {
 	return d != nil && d.Listed
 }
 
+// NeededCount returns how many kinds are needed.
+func (c *Cache) NeededCount() int { return len(c.demands) }
+
 // KeepNeeded returns the kinds that have been needed since a time, and forgets the Watches of the rest.
 func (c *Cache) KeepNeeded(since schedule.Instant) []model.Kind {
 	var needed []model.Kind

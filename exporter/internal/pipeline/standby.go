@@ -61,6 +61,7 @@ func (p *Pipeline) sight(carrier model.Hash, found []model.Sighting, live bool, 
 	}
 	for i := range found {
 		s := &found[i]
+		p.warmKinds(s, now)
 		// If it is deleted before the takeover, a refused edit must not look like a refused creation.
 		s.Existed = s.Existed || s.Class != model.Finding && p.cache.Get(s.Object.Namespace, s.Object.Ref) != nil
 		message, _ := model.Shorten(s.Message, p.config.Limits.MessageBytes)
@@ -81,9 +82,9 @@ func (p *Pipeline) carrierGone(carrier model.Hash) {
 }
 
 // interrupted notes, on a standby, that what the Feed has delivered is getting old.
-// Objects are not listed again for a takeover: no verdict rests on their watch while it is down.
+// Objects and Others are not listed again for a takeover: no verdict rests on their watch while it is down.
 func (f *Feed) interrupted() {
-	if s := f.p.term.standby; s != nil && f.used && f.kind.Role != decode.Objects {
+	if s := f.p.term.standby; s != nil && f.used && f.kind.Role != decode.Objects && f.kind.Role != decode.Others {
 		s.behind[f] = schedule.Never
 	}
 }

@@ -57,17 +57,46 @@ func newOnDemand(w *Watcher, defined *defined) *onDemand {
 	}
 }
 
-// catchUp returns once the kinds that are needed so far are listed, with those
-// of their owners, or when that takes too long. The informers run until ctx ends.
+// AwaitKinds returns once the other kinds that are needed so far are listed, with
+// those of their owners, or when that takes too long. Engines must be running.
+// Routes match a workload's labels, so a term waits for this before it starts.
+func (w *Watcher) AwaitKinds(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, maxStartWait)
+	defer cancel()
+	done := make(chan struct{})
+	select {
+	case w.catchUps <- done:
+	case <-ctx.Done():
+	}
+	select {
+	case <-done:
+	case <-ctx.Done():
+	}
+}
+
+// catchUp reviews until no list has led to another kind.
 func (o *onDemand) catchUp(ctx context.Context) {
 	waiting, cancel := context.WithTimeout(ctx, maxStartWait)
 	defer cancel()
 	for {
+		if !settled(waiting, o.informers()) {
+			return
+		}
 		started := o.review(ctx)
-		if len(started) == 0 || !settled(waiting, started) {
+		if started == 0 {
 			return
 		}
 	}
+}
+
+func (o *onDemand) informers() []*informer {
+	var all []*informer
+	for _, d := range o.kinds {
+		if d.informer != nil {
+			all = append(all, d.informer)
+		}
+	}
+	return all
 }
 
 // follow keeps the informers in step with what is needed, and stops them when ctx ends.
@@ -79,15 +108,19 @@ func (o *onDemand) follow(ctx context.Context) {
 		case <-ctx.Done():
 			o.keepOnly(nil)
 			return
+		case done := <-o.w.catchUps:
+			o.catchUp(ctx)
+			close(done)
 		case <-o.needed:
+			o.review(ctx)
 		case <-ticker.C:
+			o.review(ctx)
 		}
-		o.review(ctx)
 	}
 }
 
-// review stops the informers that are no longer needed, and returns those that it starts.
-func (o *onDemand) review(ctx context.Context) []*informer {
+// review stops the informers that are no longer needed, and returns how many it starts.
+func (o *onDemand) review(ctx context.Context) int {
 	needed := map[model.Kind]bool{}
 	for _, kind := range o.w.pipeline.NeededKinds() {
 		needed[kind] = true
@@ -105,7 +138,7 @@ func (o *onDemand) review(ctx context.Context) []*informer {
 		}
 	}
 	if len(unresolved) == 0 || o.pace.Wait(ctx) != nil {
-		return nil
+		return 0
 	}
 	return o.resolve(ctx, unresolved)
 }
@@ -130,8 +163,8 @@ func (o *onDemand) lost(d *demanded) bool {
 	return apierrors.IsNotFound(err)
 }
 
-// resolve finds the resources of some kinds, and returns the informers that it starts for them.
-func (o *onDemand) resolve(ctx context.Context, kinds []model.Kind) []*informer {
+// resolve finds the resources of some kinds, and returns how many informers it starts for them.
+func (o *onDemand) resolve(ctx context.Context, kinds []model.Kind) int {
 	groups := map[string]bool{}
 	for _, kind := range kinds {
 		groups[kind.Group()] = true
@@ -139,7 +172,7 @@ func (o *onDemand) resolve(ctx context.Context, kinds []model.Kind) []*informer 
 	s, err := o.w.discover(ctx, func(group string) bool { return groups[group] })
 	answered, mapper := err == nil && s.failure == nil, s.mapper()
 
-	var started []*informer
+	var started int
 	for _, kind := range kinds {
 		d := o.kinds[kind]
 		e, found := endpointOf(mapper, kind)
@@ -150,7 +183,7 @@ func (o *onDemand) resolve(ctx context.Context, kinds []model.Kind) []*informer 
 			d.stopInformer()
 			d.custom = d.custom || o.defined.has(e.Resource)
 			d.informer, d.stop = o.w.startInformer(ctx, e, d.feed)
-			started = append(started, d.informer)
+			started++
 		case answered:
 			o.notServed(d)
 		default:

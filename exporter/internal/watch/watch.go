@@ -39,6 +39,8 @@ type Watcher struct {
 	log      *slog.Logger
 	// rediscover has a value when the installed kinds may have changed.
 	rediscover chan struct{}
+	// catchUps has the requests of AwaitKinds. Each is closed when it is met.
+	catchUps chan chan struct{}
 
 	mu        sync.Mutex
 	informers map[*informer]struct{}
@@ -49,7 +51,7 @@ func New(cfg *rest.Config, p *pipeline.Pipeline, timeout time.Duration, m *metri
 	c, err := newClient(cfg)
 	return &Watcher{
 		client: c, pipeline: p, timeout: timeout, metrics: m, log: log,
-		rediscover: make(chan struct{}, 1), informers: map[*informer]struct{}{},
+		rediscover: make(chan struct{}, 1), catchUps: make(chan chan struct{}), informers: map[*informer]struct{}{},
 	}, err
 }
 
@@ -71,16 +73,12 @@ func (w *Watcher) Engines(ctx context.Context, synced func(installed []string)) 
 	defer running.Wait()
 	d := newDiscovery(ctx, w, &running)
 	others := newOnDemand(w, d.defined)
+	running.Go(func() { others.follow(ctx) })
 	if !settled(ctx, []*informer{d.definitions}) || !d.first() || !settled(ctx, d.start(decode.Policies, decode.Exceptions, decode.TeamRoutes)) {
 		return
 	}
 	rest := append(d.start(decode.Reports), w.startBuiltIn(ctx, decode.Events, &running)...)
-	if !settled(ctx, rest) {
-		return
-	}
-	others.catchUp(ctx)
-	running.Go(func() { others.follow(ctx) })
-	if ctx.Err() == nil {
+	if settled(ctx, rest) {
 		synced(d.installed())
 		d.follow()
 	}
