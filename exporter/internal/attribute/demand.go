@@ -1,7 +1,6 @@
 package attribute
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
@@ -20,7 +19,8 @@ func (a *Attributor) decideOnDemand(s *model.Sighting, now schedule.Instant) dec
 	}
 	a.cache.Need(s.Object.Kind, now)
 	a.cache.Need(d.Workload.Kind, now)
-	if a.cache.Pending(s.Object.Kind) || a.cache.Pending(d.Workload.Kind) {
+	// A vague sighting waits its full time in any case.
+	if !vague(s) && (a.cache.Pending(s.Object.Kind) || a.cache.Pending(d.Workload.Kind)) {
 		d.awaits = append(d.awaits, firstList)
 	}
 	return d
@@ -28,7 +28,14 @@ func (a *Attributor) decideOnDemand(s *model.Sighting, now schedule.Instant) dec
 
 // KindSettled tries again the sightings that wait for a kind.
 func (a *Attributor) KindSettled(now schedule.Instant) {
-	for _, namespace := range slices.Sorted(maps.Keys(a.perNamespace)) {
+	var namespaces []string
+	for key := range a.awaiting {
+		if key.name == firstList {
+			namespaces = append(namespaces, key.namespace)
+		}
+	}
+	slices.Sort(namespaces)
+	for _, namespace := range namespaces {
 		a.Arrived(model.Key{Namespace: namespace, Ref: model.Ref{Name: firstList}}, now)
 	}
 }
