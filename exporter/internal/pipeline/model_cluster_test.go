@@ -71,6 +71,10 @@ func (a *app) trying(bad bool) bool {
 // changeApp has the team create, edit or delete a workload.
 func (h *history) changeApp() {
 	a := h.apps[h.random.IntN(len(h.apps))]
+	// The team first clears away the runs that are stuck, or forgets to.
+	if a.kind == "CronJob" && h.chance(0.8) {
+		h.dropMakers(a, func(m *maker) bool { return len(m.pods) == 0 })
+	}
 	if a.compliant() {
 		a.compliantUntil = h.now
 	}
@@ -96,10 +100,6 @@ func (h *history) changeApp() {
 	case "CronJob":
 		a.workload = h.cronJob(a.name, image)
 		h.write(a.workload)
-		// The team clears away the runs that are stuck, or forgets to.
-		if h.chance(0.8) {
-			h.dropMakers(a, func(m *maker) bool { return len(m.pods) == 0 })
-		}
 	default:
 		a.workload = h.podSet(a.kind, a.name, a.spec.revision, 1)
 		h.write(a.workload)
