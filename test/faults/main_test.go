@@ -32,6 +32,7 @@ func TestMain(m *testing.M) {
 func startCluster(tb proc.T) *kube.Cluster {
 	tb.Helper()
 	cluster := kube.Start(tb)
-	cluster.InstallCRDs(tb, reports)
+	cluster.InstallCRDs(tb, reports, kube.Constraint("TrustedRegistry"))
+	cluster.Apply(tb, "{apiVersion: constraints.gatekeeper.sh/v1beta1, kind: TrustedRegistry, metadata: {name: trusted-registry}, spec: {}}")
 	return cluster
 }

@@ -3,6 +3,7 @@
 package attribute
 
 import (
+	"slices"
 	"time"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
@@ -71,7 +72,7 @@ func (a *Attributor) decide(s *model.Sighting) decision {
 	if s.Source == model.FailedCreate {
 		return a.ofController(s.Object, s.UID)
 	}
-	if o := a.cache.Get(s.Object.Namespace, s.Object.Ref); o.Is(s.UID) {
+	if o := a.cache.Get(s.Object.Namespace, s.Object.Ref); o.Is(s.UID) && !onlySharesName(o, s) {
 		if s.Class == model.Finding && a.cache.Historic(o) {
 			return decision{history: true}
 		}
@@ -107,4 +108,12 @@ func (a *Attributor) ofController(controller model.Key, uid model.Hash) decision
 	}
 	d.Controller = controller.Ref
 	return d
+}
+
+// onlySharesName reports whether a refusal that gives no UID is of an attempt to
+// create another object of o's name. A StatefulSet uses each name again and again.
+func onlySharesName(o *cluster.Object, s *model.Sighting) bool {
+	byOwner := s.User != "" && slices.Contains(creators(o.Kind, s.User), o.Owner.Kind)
+	nameReused := o.Owner.Kind == model.StatefulSet || o.Created.Second() > s.At.Second()
+	return s.Class == model.Refusal && s.UID == 0 && byOwner && nameReused
 }

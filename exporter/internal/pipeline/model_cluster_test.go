@@ -3,6 +3,7 @@ package pipeline_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
@@ -54,6 +55,11 @@ func (a *app) pods() []modelPod {
 		pods = append(pods, m.pods...)
 	}
 	return pods
+}
+
+// makes reports whether one of the workload's controllers gives its Pods such names.
+func (a *app) makes(pod string) bool {
+	return slices.ContainsFunc(a.makers, func(m *maker) bool { return strings.HasPrefix(pod, m.name()+"-") })
 }
 
 // compliant says that what the team wrote is good, that it runs, and that nothing bad runs or is trying to.

@@ -254,7 +254,7 @@ func (h *history) receiverAnswer(receiver, _ string, m sinks.Message) sinks.Resu
 	if !reliable && h.now.Unix()/60%3 == 0 {
 		return failing(sinks.Retry)
 	}
-	if m.Policy != maskingPolicy {
+	if m.Policy != maskingPolicy && !h.outlivedItsController(m.Workload) {
 		h.arrived[receiver] = append(h.arrived[receiver], m.Notification)
 		if receiver == "archive" {
 			h.note("told %s %s %s", m.Reason, m.Workload, m.Basis)
@@ -265,6 +265,12 @@ func (h *history) receiverAnswer(receiver, _ string, m sinks.Message) sinks.Resu
 		return failing(sinks.Retry)
 	}
 	return sinks.Result{}
+}
+
+// outlivedItsController reports whether a workload is a refused Pod whose controller
+// was deleted before the refusal arrived. Nothing can place that, so it is told alone.
+func (h *history) outlivedItsController(w violation.Ref) bool {
+	return w.Kind == "Pod" && !slices.ContainsFunc(h.apps, func(a *app) bool { return a.makes(w.Name) })
 }
 
 // checkEnding holds the reason of an ending to the truth.

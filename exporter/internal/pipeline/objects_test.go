@@ -206,7 +206,11 @@ func (w *world) gatekeeper(reason, kind, name, user string) object {
 	return w.gatekeeperIn("shop", reason, kind, name, user)
 }
 
+// gatekeeperIn first creates the Constraint, if a refusal has none to come from.
 func (w *world) gatekeeperIn(namespace, reason, kind, name, user string) object {
+	if _, exists := w.objects[constraintKey]; !exists && reason == "FailedAdmission" {
+		w.put(w.custom("Limits", w.meta("Limits", "", "memory"), `{"spec": {"enforcementAction": "deny"}}`))
+	}
 	e := w.event("gatekeeper-system", reason, "Resource Namespace: "+namespace+", Constraint: memory, Message: no limit", corev1.ObjectReference{
 		Kind: kind, Namespace: "gatekeeper-system", Name: name, UID: types.UID(kind + "/" + namespace + "/" + name + "/Limits//memory"),
 	})

@@ -257,6 +257,37 @@ func TestAdmissionAfterAnExceptionIsNoFix(t *testing.T) {
 	})
 }
 
+func TestAdmissionAfterThePolicyWentUnseenIsNoFix(t *testing.T) {
+	withAndWithoutRestart(t, oneReceiver, func(w *world, restart func()) {
+		w.put(w.event("shop", "FailedCreate", "Error creating: "+kyvernoModel{}.refuse(nil, nil, ""), reference(w.stuckSet("db"))))
+		w.expect(time.Minute, "new StatefulSet/db deny stuck")
+
+		edited := w.podSet("StatefulSet", "db", 2, 1)
+		w.put(edited)
+		w.pass(2 * time.Second)
+		w.put(w.revisionPod("db-0", edited, 2))
+		restart()
+		w.expectEnding(2*time.Minute, "deleted StatefulSet/db", "policy-deleted")
+	})
+}
+
+func TestOldRefusalIsNotAboutTheNewPodOfThatName(t *testing.T) {
+	withAndWithoutRestart(t, oneReceiver, func(w *world, restart func()) {
+		w.put(w.audit("deny", 0))
+		w.pass(2 * time.Second)
+		w.stuckSet("db")
+		w.put(w.gatekeeper("FailedAdmission", "Pod", "db-0", "system:serviceaccount:kube-system:statefulset-controller"))
+		w.expect(time.Minute, "new StatefulSet/db deny stuck")
+
+		edited := w.podSet("StatefulSet", "db", 2, 1)
+		w.put(edited)
+		w.pass(2 * time.Second)
+		w.put(w.revisionPod("db-0", edited, 2))
+		restart()
+		w.expectEnding(2*time.Minute, "fixed StatefulSet/db", "admitted")
+	})
+}
+
 func (w *world) stuckSet(name string) object {
 	set := w.podSet("StatefulSet", name, 1, 1)
 	w.put(set)

@@ -72,6 +72,8 @@ func (j judge) observe(e *model.Evidence, expiry schedule.Instant) observed {
 	default:
 		j.observeMembers(e, &o)
 	}
+	// The policy may have gone before its refusal arrived. An admission is then no fix.
+	o.PolicyGone = o.PolicyGone || o.Admitted && j.policy.Absent
 	o.SecondAudit = o.Check == model.AuditClean && e.FirstClean != 0 && o.checked > e.FirstClean
 
 	// No rule asks about the exceptions of what is listed, or still refused.
