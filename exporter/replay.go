@@ -52,7 +52,7 @@ func Replay(ctx context.Context, o ReplayOptions) error {
 	account.Unreadable, account.Untrusted = total(m.Unreadable), total(m.Untrusted)
 	account.Notices = p.Overview().Notices
 	for _, gap := range p.AuditGaps(replayCure) {
-		o.Log.Warn("findings are missing from the input", "gap", gap.Text, "cure", gap.Cure)
+		o.Log.Warn("an audit is not whole", "gap", gap.Text, "cure", gap.Cure)
 	}
 	if err := account.Close(p.Violations()); err != nil || o.UIAddress == "" {
 		return err

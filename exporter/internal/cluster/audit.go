@@ -77,8 +77,9 @@ type LoggedAudit struct {
 	Finished bool
 	// Results has the policies that the log names. It need not name a clean one.
 	Results map[PolicyName]LoggedResult
-	// Skipped is as in Audit.
-	Skipped func(model.Key) bool
+	// Skipped is as in Audit, and SkipCause is the engine's first error.
+	Skipped   func(model.Key) bool
+	SkipCause string
 }
 
 // PolicyName names a cluster-wide policy of an engine.

@@ -2,15 +2,12 @@ package pipeline
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
-	"github.com/violation-exporter/violation-exporter/exporter/internal/metrics"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
-	"github.com/violation-exporter/violation-exporter/exporter/internal/status"
 )
 
 // An audit reaches us twice, in either order: in each policy's status, and in
@@ -93,7 +90,7 @@ func (p *Pipeline) PutAudit(pod string, audit *cluster.LoggedAudit) {
 // account of the audit. That is nil if it would add nothing to the status's.
 func (p *Pipeline) readLog(policy *cluster.Policy, own *cluster.Audit, now schedule.Instant) *cluster.Audit {
 	log := p.term.audits.logs[policy.Engine]
-	if log == nil || log.latest == nil {
+	if log == nil {
 		return nil
 	}
 	name := cluster.PolicyName{Kind: policy.Kind, Name: policy.Name}
@@ -227,63 +224,4 @@ func (p *Pipeline) auditChanged(policy *cluster.Policy, before *cluster.Audit) {
 			}
 		}
 	}
-}
-
-// AuditGaps returns a notice for each policy that has more findings than are
-// known. cure says how to hear of all of an engine's.
-func (p *Pipeline) AuditGaps(cure func(engine string) string) []status.Notice {
-	var notices []status.Notice
-	for _, gap := range p.auditGaps() {
-		text := fmt.Sprintf("%s %s has %d findings, %d known.", gap.Kind, gap.Name, gap.total, gap.known)
-		notices = append(notices, status.Notice{Text: text, Cure: cure(gap.engine)})
-	}
-	return notices
-}
-
-type auditGap struct {
-	cluster.PolicyName
-	engine       string
-	total, known int
-}
-
-// auditGaps returns the widest first.
-func (p *Pipeline) auditGaps() []auditGap {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if !p.running() {
-		return nil
-	}
-	var gaps []auditGap
-	for _, policy := range p.cache.Policies() {
-		if policy.Audit == nil {
-			continue
-		}
-		if unnamed := p.term.tracker.Unnamed(policy); unnamed > 0 {
-			name, total := cluster.PolicyName{Kind: policy.Kind, Name: policy.Name}, policy.Audit.Total
-			gaps = append(gaps, auditGap{name, policy.Engine, total, total - unnamed})
-		}
-	}
-	slices.SortFunc(gaps, func(a, b auditGap) int {
-		return cmp.Or(cmp.Compare(b.total-b.known, a.total-a.known), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
-	})
-	return gaps
-}
-
-// measureAudits says of each policy whether its last audit was heard in full.
-func (p *Pipeline) measureAudits() {
-	var unnamed, complete []metrics.Sample
-	for _, policy := range p.cache.Policies() {
-		if policy.Audit == nil || !p.running() {
-			continue
-		}
-		labels := []string{policy.Kind, policy.Name}
-		unnamed = append(unnamed, metrics.Sample{Labels: labels, Value: float64(p.term.tracker.Unnamed(policy))})
-		sample := metrics.Sample{Labels: labels}
-		if policy.Audit.Complete {
-			sample.Value = 1
-		}
-		complete = append(complete, sample)
-	}
-	p.metrics.Unnamed.Set(unnamed)
-	p.metrics.AuditComplete.Set(complete)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -183,9 +184,11 @@ func TestAuditsOfTwoPodsAtOnceEndNothing(t *testing.T) {
 	}
 	next.audit(a, b)
 	w.expect(settled)
+	equal(t, "told in Health", strings.Contains(w.gaps(), "Two Pods of gatekeeper were auditing"), true)
 	next.audit(a, b)
 	next.audit(a, b)
 	w.expect(settled, "exempted Pod/c")
+	equal(t, "gaps", w.gaps(), "[]")
 }
 
 func TestWhatTheLogSaysWasSkippedIsNotClean(t *testing.T) {
@@ -204,6 +207,7 @@ func TestWhatTheLogSaysWasSkippedIsNotClean(t *testing.T) {
 			w.put(status)
 		}
 		w.expect(settled)
+		equal(t, "told in Health", strings.Contains(w.gaps(), `"Unable to list objects for gvk Pod"`), true)
 		log.audit()
 		log.audit()
 		w.expect(settled, "exempted Pod/a", "exempted Pod/b", "exempted Pod/c")

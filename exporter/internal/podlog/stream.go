@@ -50,10 +50,11 @@ func (s *stream) run(ctx context.Context) {
 		err = s.catchUp(ctx)
 	}
 	for {
-		before := s.cursor.at
+		before, began := s.cursor.at, time.Now()
 		err := s.read(ctx, true)
 		s.follower.report(ctx, s, err)
-		if err == nil && !s.cursor.at.Equal(before) {
+		// A log that is only quiet is asked for again at once, since a rotation during a pause loses lines.
+		if err == nil && (!s.cursor.at.Equal(before) || time.Since(began) >= s.follower.Timeout) {
 			pause = backoff()
 		}
 		if !sleep(ctx, pause.Step()) {

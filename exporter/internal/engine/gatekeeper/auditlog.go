@@ -28,7 +28,7 @@ func (g Engine) AuditLog() engine.AuditLog {
 
 func loggedAudit(audit *auditlog.Audit) *cluster.LoggedAudit {
 	logged := &cluster.LoggedAudit{
-		Engine: violation.Gatekeeper, Finished: audit.Finished,
+		Engine: violation.Gatekeeper, Finished: audit.Finished, SkipCause: audit.Skipped.Cause,
 		Began: schedule.At(audit.Began), Ended: schedule.At(audit.Ended), Previous: schedule.At(audit.Previous),
 		Results: make(map[cluster.PolicyName]cluster.LoggedResult, len(audit.Results)),
 	}
