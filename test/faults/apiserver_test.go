@@ -194,7 +194,7 @@ func TestAHangThatCostsTheLeaseIsRiddenOut(t *testing.T) {
 	w.expect(want)
 
 	proxy.Hang()
-	d.Stop(w)
+	w.stopUnsaved(d)
 }
 
 func TestRefusedCredentialsAreNamed(t *testing.T) {

@@ -2,17 +2,24 @@ package faults
 
 import (
 	"context"
-	"fmt"
+	"errors"
+	"flag"
 	"math/rand/v2"
+	"strconv"
 	"sync"
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/violation-exporter/violation-exporter/test/internal/proc"
 )
 
+var kills = flag.Int("kills", killsPerRound, "how often the daemon is killed, for each store")
+
 const (
-	kills = 20
+	// killsPerRound share one state. Each round starts afresh, so that a long run does not slow down.
+	killsPerRound = 20
 	// repeatWindow is how far back from a kill a repeat may reach.
 	repeatWindow = 5 * time.Second
 )
@@ -22,44 +29,62 @@ func TestKillsUnderLoadLoseNothingAndRepeatLittle(t *testing.T) {
 	cluster := startCluster(t)
 	t.Run("directory", func(t *testing.T) {
 		t.Parallel()
-		killRepeatedly(newWorld(t, cluster).inDirectory())
+		killInRounds(t, func(t *testing.T) *world { return newWorld(t, cluster).inDirectory() })
 	})
 	t.Run("API", func(t *testing.T) {
 		t.Parallel()
-		killRepeatedly(newWorld(t, cluster))
+		killInRounds(t, func(t *testing.T) *world { return newWorld(t, cluster) })
 	})
 }
 
-func killRepeatedly(w *world) {
-	w.Logf("-seed %d", *seed)
-	random := rand.New(rand.NewPCG(*seed, 0))
-	old := numbered("old", 200)
-	w.breach(old...)
-	want := stories{}.with(old, "new")
-	first := w.start()
-	w.expect(want)
-	first.Stop(w)
+func killInRounds(t *testing.T, newWorld func(*testing.T) *world) {
+	var total outcome
+	var repeated repeats
+	for round := range max(*kills/killsPerRound, 1) {
+		t.Run(strconv.Itoa(round), func(t *testing.T) {
+			w := newWorld(t)
+			result, killed := killRepeatedly(w, uint64(round))
+			total.add(result)
+			repeated.check(w, killed)
+			for _, problem := range result.problems() {
+				t.Error(problem)
+			}
+			w.empty()
+		})
+		t.Logf("-seed %d, %d kills: %d beginnings and %d endings (%d deletions); %d lost, %d wrong; %d workloads came and went unseen; "+
+			"%d of %d notifications repeated, the oldest from %v before a kill",
+			*seed, (round+1)*killsPerRound, total.beginnings, total.endings, total.deletions, len(total.lost), len(total.wrong), total.untold,
+			repeated.count, repeated.of, repeated.oldest.Round(time.Millisecond))
+	}
+}
 
+// killRepeatedly also returns when each daemon was killed.
+func killRepeatedly(w *world, round uint64) (outcome, map[int]time.Time) {
+	random := rand.New(rand.NewPCG(*seed, 2*round))
+	w.start().Stop(w)
 	ctx, stopLoad := context.WithCancel(w.Context())
+	var lives []*life
 	var loading sync.WaitGroup
 	defer loading.Wait()
 	defer stopLoad()
-	loading.Go(func() { w.load(ctx, old, want) })
+	loading.Go(func() { lives = w.load(ctx, rand.New(rand.NewPCG(*seed, 2*round+1))) })
+
 	killed := map[int]time.Time{}
-	for round := range kills {
+	for kill := range killsPerRound {
 		d := w.launch(w.cluster.Kubeconfig)
-		life := 1500 * time.Millisecond
+		longest := 1500 * time.Millisecond
 		switch {
-		case round%4 == 1:
+		case kill%4 == 1:
 			// It dies while it loads, claims or lists.
-			life = 400 * time.Millisecond
-		case round%10 == 6:
+			longest = 400 * time.Millisecond
+		case kill == killsPerRound/2:
+			// It lives long enough for a repeat to be too old.
 			d.Ready(w)
 			time.Sleep(repeatWindow)
 		default:
 			d.Ready(w)
 		}
-		time.Sleep(time.Duration(random.Int64N(int64(life))))
+		time.Sleep(time.Duration(random.Int64N(int64(longest))))
 		d.Kill()
 		killed[w.launched] = time.Now()
 		if _, ok := w.directory(); !ok {
@@ -71,47 +96,38 @@ func killRepeatedly(w *world) {
 	loading.Wait()
 
 	last := w.start()
-	proc.Eventually(w, func() error { return want.compare(distinct(w.hook.arrivals())) })
+	// What is lost is counted, and does not end the run.
+	deadline := time.Now().Add(proc.Patience / 4)
+	for len(outcomeOf(lives, w.hook.arrivals()).lost) > 0 && time.Now().Before(deadline) {
+		time.Sleep(100 * time.Millisecond)
+	}
 	w.sentinel()
 	last.Stop(w)
-	arrivals := w.hook.arrivals()
-	if err := want.compare(distinct(arrivals)); err != nil {
+	return outcomeOf(lives, w.hook.arrivals()), killed
+}
+
+// empty deletes what the daemons of later rounds would list.
+func (w *world) empty() {
+	w.Helper()
+	ctx, apps := w.Context(), w.cluster.Client.AppsV1()
+	var how metav1.DeleteOptions
+	var all metav1.ListOptions
+	err := errors.Join(
+		apps.Deployments(w.namespace).DeleteCollection(ctx, how, all),
+		apps.ReplicaSets(w.namespace).DeleteCollection(ctx, how, all),
+		w.cluster.Client.CoreV1().Events(w.namespace).DeleteCollection(ctx, how, all),
+		w.cluster.Dynamic.Resource(reports.Resource()).Namespace(w.namespace).DeleteCollection(ctx, how, all),
+	)
+	if err != nil {
 		w.Error(err)
 	}
-	checkRepeats(w, arrivals, killed)
 }
 
-// load begins and ends violations until ctx ends, and notes their stories in want.
-func (w *world) load(ctx context.Context, findings []string, want stories) {
-	random := rand.New(rand.NewPCG(*seed, 1))
-	var refused []string
-	for i := 0; ctx.Err() == nil; i++ {
-		name := fmt.Sprint("load-", i)
-		var err error
-		switch choice := random.IntN(10); {
-		case choice == 0 && len(findings) > 0:
-			err, want[findings[0]], findings = w.report(findings[0], "pass"), "new fixed", findings[1:]
-		case choice <= 2 && len(refused) > 0 && w.hook.stories()[refused[0]] != "":
-			err, want[refused[0]], refused = w.deploy(refused[0]), "new fixed", refused[1:]
-		case choice <= 6:
-			_, err = w.post(w.refusal(name))
-			want[name], refused = "new", append(refused, name)
-		default:
-			err, want[name] = w.report(name, "fail"), "new"
-		}
-		if err != nil {
-			w.Error(err)
-			return
-		}
-		time.Sleep(25 * time.Millisecond)
-	}
-}
-
-// distinct is what a consumer hears that drops the IDs which it has seen.
+// distinct is the beginnings and endings that a consumer hears if it drops the IDs which it has seen.
 func distinct(arrivals []arrival) stories {
 	seen, s := map[string]bool{}, stories{}
 	for _, a := range arrivals {
-		if !seen[a.ID] {
+		if !seen[a.ID] && a.Reason != "changed" {
 			s.add(a.Workload.Name, a.Reason)
 		}
 		seen[a.ID] = true
@@ -119,23 +135,27 @@ func distinct(arrivals []arrival) stories {
 	return s
 }
 
-// checkRepeats measures a repeat's age in the time for which daemons were
-// delivering, since one that dies before its first save passes the repeat on.
-func checkRepeats(w *world, arrivals []arrival, killed map[int]time.Time) {
+// repeats counts the notifications that arrived again.
+type repeats struct {
+	count, of int
+	oldest    time.Duration
+}
+
+// check adds a world's repeats. It measures their age in the time for which daemons
+// were delivering, since one that dies before it saves passes the repeat on.
+func (r *repeats) check(w *world, killed map[int]time.Time) {
 	w.Helper()
-	began, first, last := map[int]time.Time{}, map[string]arrival{}, map[string]arrival{}
-	var repeats int
-	var oldest time.Duration
-	for _, a := range arrivals {
+	began, first, repeated := map[int]time.Time{}, map[string]arrival{}, map[string]bool{}
+	for _, a := range w.hook.arrivals() {
 		if _, ok := began[a.from]; !ok {
 			began[a.from] = a.at
 		}
-		last[a.Workload.Name] = a
-		original, repeated := first[a.ID]
-		if !repeated {
+		original, known := first[a.ID]
+		if !known {
 			first[a.ID] = a
 			continue
 		}
+		repeated[a.ID] = true
 		at, wasKilled := killed[original.from]
 		age := at.Sub(original.at)
 		for between := original.from + 1; between < a.from; between++ {
@@ -143,14 +163,11 @@ func checkRepeats(w *world, arrivals []arrival, killed map[int]time.Time) {
 				age += killed[between].Sub(since)
 			}
 		}
-		if repeats, oldest = repeats+1, max(oldest, age); !wasKilled || a.from == original.from || age > repeatWindow {
+		r.oldest = max(r.oldest, age)
+		if !wasKilled || a.from == original.from || age > repeatWindow {
 			w.Errorf("daemon %d repeated %s as %s, which daemon %d had told %v before a kill", a.from, a.Workload.Name, a.Reason, original.from, age)
 		}
 	}
-	for _, a := range first {
-		if a.Status == "resolved" && last[a.Workload.Name].Status != "resolved" {
-			w.Errorf("%s ended, and a repeat left it firing", a.Workload.Name)
-		}
-	}
-	w.Logf("%d notifications, %d repeats, the oldest from %v before a kill", len(first), repeats, oldest.Round(time.Millisecond))
+	r.count += len(repeated)
+	r.of += len(first)
 }

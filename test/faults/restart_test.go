@@ -8,10 +8,12 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/violation-exporter/violation-exporter/test/internal/daemon"
 	"github.com/violation-exporter/violation-exporter/test/internal/kube"
 )
 
@@ -160,6 +162,41 @@ func TestAFailedLoadHoldsDeliveryBackAndAFailedSaveDoesNot(t *testing.T) {
 	d.Stop(w)
 	w.start()
 	w.expect(want)
+}
+
+// stopUnsaved fails unless the daemon exits with 1 on SIGTERM, and says that it could not save.
+func (w *world) stopUnsaved(d *daemon.Daemon) {
+	w.Helper()
+	d.Signal(w, syscall.SIGTERM)
+	if state := d.Wait(w); state.ExitCode() != 1 || !strings.Contains(d.Stderr(), "stopped without saving") {
+		w.Errorf("%s, want exit status 1 and the cause", state)
+	}
+}
+
+func TestAFailedLastSaveIsAnError(t *testing.T) {
+	t.Parallel()
+	w, proxy := newWorld(t, shared), shared.Proxy(t)
+	d := w.launch(proxy.Kubeconfig).Ready(w)
+	proxy.Fail(func(r kube.Request) int {
+		return statusIf(strings.Contains(r.Path, "/configmaps") && r.Writes(), http.StatusInternalServerError)
+	})
+	w.sentinel()
+	w.stopUnsaved(d)
+}
+
+func TestStateThatIsDeletedIsWrittenAgain(t *testing.T) {
+	inEachStore(t, func(w *world) {
+		w.leaveState()
+		// The first time it is noticed while the daemon runs, and the second time when it stops.
+		d := w.start()
+		w.deleteState()
+		d.AwaitLog(w, "shards of the state were deleted")
+		w.awaitSaved()
+		w.deleteState()
+		d.Stop(w)
+		w.start()
+		w.expect(stories{"found": "new"})
+	})
 }
 
 func TestADirectoryServesOneProcess(t *testing.T) {

@@ -61,6 +61,20 @@ func (w *world) shards() [][]byte {
 	return shards
 }
 
+func (w *world) deleteState() {
+	w.Helper()
+	var err error
+	if path, ok := w.directory(); ok {
+		// A rename cannot race with a write, as the removal of each file could.
+		err = os.Rename(path, filepath.Join(w.TempDir(), "deleted"))
+	} else {
+		err = w.cluster.Client.CoreV1().ConfigMaps(w.namespace).DeleteCollection(w.Context(), metav1.DeleteOptions{}, metav1.ListOptions{})
+	}
+	if err != nil {
+		w.Fatal(err)
+	}
+}
+
 // overwrite replaces the first shard.
 func (w *world) overwrite(data []byte) {
 	w.Helper()

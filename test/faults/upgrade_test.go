@@ -77,7 +77,8 @@ func upgrade(w *world, store string) {
 	upgraded := w.start()
 	w.expect(want)
 	w.fix("reported")
-	want["reported"] = "new fixed"
+	// The Deployment did not change, so its pass is no fix.
+	want["reported"] = "new exempted"
 	w.expect(want)
 	upgraded.AwaitMetric(w, 0, "backlog", "receiver", "tickets")
 	upgraded.Stop(w)
