@@ -146,7 +146,8 @@ func (d *daemon) tick(ctx context.Context) {
 		case <-d.pipeline.Alarm:
 		case <-timer.C:
 		}
-		if next := d.pipeline.Tick(); next != schedule.Never {
+		next := d.pipeline.Tick()
+		if next != schedule.Never {
 			timer.Reset(time.Until(next.Time()))
 		}
 	}

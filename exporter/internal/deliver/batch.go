@@ -98,22 +98,22 @@ func (l *Ledger) message(d *delivery, queue queueKind, now schedule.Instant) sin
 
 // describeNews turns the last acknowledged notification into the next one.
 func (d *delivery) describeNews(n *violation.Notification, reason violation.Reason) {
-	c := d.entry.Episode
+	episode := d.entry.Episode
 	n.Sequence++
 	n.Reason, n.Time = reason, d.dueSince.Time()
 	if isEnding(reason) {
-		if c.Ended != 0 {
-			n.Time = c.Ended.Time()
+		if episode.Ended != 0 {
+			n.Time = episode.Ended.Time()
 		}
 		n.Status, n.ResolvedAt = violation.Resolved, n.Time
-		c.DescribeEnding(n)
+		episode.DescribeEnding(n)
 		return
 	}
-	if c.Ended != 0 {
-		n.Time = c.Changed.Time()
+	if episode.Ended != 0 {
+		n.Time = episode.Changed.Time()
 	}
 	n.Status, n.ResolvedAt = violation.Firing, time.Time{}
-	n.Facts, n.Labels = c.Facts, orEmpty(d.labels)
+	n.Facts, n.Labels = episode.Facts, orEmpty(d.labels)
 }
 
 // lastAcked returns the violation as the destination last acknowledged it.

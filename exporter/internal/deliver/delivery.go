@@ -87,21 +87,21 @@ func (d *delivery) unfinished() bool { return d.newPending || d.sending || d.fir
 
 // difference returns the notification that would bring the destination up to date, if it needs one.
 func (d *delivery) difference() violation.Reason {
-	c := d.entry.Episode
+	episode := d.entry.Episode
 	switch {
 	case !d.firing() && !d.newPending:
 		return ""
-	case !d.firing() && d.hold != nil && c.Ended == 0:
+	case !d.firing() && d.hold != nil && episode.Ended == 0:
 		return ""
 	case !d.firing():
 		return violation.New
-	case c.Ended != 0:
-		return c.Reason
+	case episode.Ended != 0:
+		return episode.Reason
 	case d.route == nil || d.unconfirmed == violation.Rerouted:
 		return violation.Rerouted
 	case d.hold != nil:
 		return ""
-	case d.ackedFacts != c.Facts || d.unconfirmed == violation.Changed:
+	case d.ackedFacts != episode.Facts || d.unconfirmed == violation.Changed:
 		return violation.Changed
 	default:
 		return ""

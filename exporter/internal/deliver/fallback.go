@@ -72,13 +72,13 @@ func (r *Receiver) targetFor(e *Entry, route *routes.Route, subject *routes.Subj
 		return r.traits.Target, FallbackReason{}
 	}
 	own := cmp.Or(route.Target, subject.NamespaceValue(from.Key))
-	standIn := e.delivery(r, from.Fallback)
+	substitute := e.delivery(r, from.Fallback)
 	switch {
 	case own == "":
 		return from.Fallback, FallbackReason{Cause: Missing, Key: from.Key}
-	case standIn != nil && standIn.insteadOf() == own:
+	case substitute != nil && substitute.insteadOf() == own:
 		// A fallback holds for the episode, or the team would get it in two places.
-		return from.Fallback, standIn.fallback
+		return from.Fallback, substitute.fallback
 	case !r.allow.MatchString(own):
 		// A tenant chooses the value, and it is stored with each of its violations.
 		return from.Fallback, FallbackReason{Cause: Refused, Key: from.Key, Value: fmt.Sprintf("%.100s", own)}
@@ -115,19 +115,19 @@ func (l *Ledger) fallBack(d *delivery, err error, now schedule.Instant) {
 		l.giveUp(d, causeNoTarget, err, now)
 		return
 	}
-	standIn := e.delivery(r, from.Fallback)
-	if standIn == nil {
-		standIn = e.addDelivery(r, from.Fallback)
+	substitute := e.delivery(r, from.Fallback)
+	if substitute == nil {
+		substitute = e.addDelivery(r, from.Fallback)
 	}
 	// Another route may lead to the fallback itself, and a team's must not replace its settings.
-	if standIn.route == nil {
-		standIn.route, standIn.labels, standIn.skipEnding = d.route, d.labels, d.skipEnding
+	if substitute.route == nil {
+		substitute.route, substitute.labels, substitute.skipEnding = d.route, d.labels, d.skipEnding
 	}
-	standIn.newPending = !standIn.firing()
-	standIn.editExtra().fallback = FallbackReason{Cause: causeNoTarget, Key: r.chosenBy(d.route), Value: d.dest.target}
-	standIn.dest.inheritPeriod(d.dest)
-	l.reportFallback(standIn)
-	l.update(standIn, now)
+	substitute.newPending = !substitute.firing()
+	substitute.editExtra().fallback = FallbackReason{Cause: causeNoTarget, Key: r.chosenBy(d.route), Value: d.dest.target}
+	substitute.dest.inheritPeriod(d.dest)
+	l.reportFallback(substitute)
+	l.update(substitute, now)
 	failure := newFailure(causeNoTarget, d.due(now), err, now)
 	d.route = nil
 	l.stopSending(d, failure, now)

@@ -97,9 +97,9 @@ func (r *Receiver) status(h *health, now schedule.Instant) status.Receiver {
 		s.Healthy = true
 	}
 	for _, d := range h.oldest {
-		c := d.entry.Episode
+		episode := d.entry.Episode
 		s.Waiting = append(s.Waiting, status.Pending{
-			Fingerprint: c.Fingerprint(), Identity: c.Identity, Target: d.dest.target,
+			Fingerprint: episode.Fingerprint(), Identity: episode.Identity, Target: d.dest.target,
 			Reason: d.due(now), Since: d.dueSince.Time(), Why: d.status(now).Why,
 		})
 	}

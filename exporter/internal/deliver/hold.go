@@ -25,21 +25,21 @@ func (l *Ledger) updateHold(d *delivery, now schedule.Instant) schedule.Instant 
 	if d.hold != nil {
 		was = *d.hold
 	}
-	c := d.entry.Episode
+	episode := d.entry.Episode
 	switch {
 	case hold == was:
 		return recheck
 	case hold.Cause != "":
 		kept := hold
 		d.hold = &kept
-	case !d.firing() && c.Reason != "":
+	case !d.firing() && episode.Reason != "":
 		// What was held back is sent only if it is still true, and this is about to end.
 		return recheck
 	default:
 		d.hold = nil
 	}
 	l.observer.Touched(d.entry)
-	if d.hold != nil && hold.Cause != was.Cause && (!d.firing() || d.ackedFacts != c.Facts) {
+	if d.hold != nil && hold.Cause != was.Cause && (!d.firing() || d.ackedFacts != episode.Facts) {
 		l.metrics.Muted.WithLabelValues(d.dest.receiver.name, hold.Cause).Inc()
 	}
 	return recheck
@@ -56,14 +56,14 @@ func (l *Ledger) findHold(d *delivery, now schedule.Instant) (hold Hold, recheck
 	}
 	hold, recheck = l.routeHold(d, d.route, now)
 	// A destination that is reached twice is sent to as soon as either route allows.
-	for _, stop := range d.entry.stops {
+	for _, final := range d.entry.finalRoutes {
 		if hold.Cause == "" {
 			break
 		}
-		if stop == d.route || !d.entry.routed || !l.leadsTo(stop, d, now) {
+		if final == d.route || !d.entry.routed || !l.leadsTo(final, d, now) {
 			continue
 		}
-		other, otherRecheck := l.routeHold(d, stop, now)
+		other, otherRecheck := l.routeHold(d, final, now)
 		if other.Cause == "" || otherRecheck < recheck {
 			hold, recheck = other, otherRecheck
 		}
@@ -84,8 +84,8 @@ func (l *Ledger) leadsTo(route *routes.Route, d *delivery, now schedule.Instant)
 }
 
 func (l *Ledger) routeHold(d *delivery, route *routes.Route, now schedule.Instant) (hold Hold, recheck schedule.Instant) {
-	c := d.entry.Episode
-	oldEnough := c.Opened.Add(route.For)
+	episode := d.entry.Episode
+	oldEnough := episode.Opened.Add(route.For)
 	switch {
 	case !d.firing() && now < oldEnough:
 		return Hold{Cause: heldForTime, Until: oldEnough}, oldEnough

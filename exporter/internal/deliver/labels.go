@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// Routed reports whether the entry's Stops are routes of the present tree. Those
+// Routed reports whether the entry's FinalRoutes are routes of the present tree. Those
 // of one that has ended keep only their ID, name and receiver.
 func (e *Entry) Routed() bool { return e.routed }
 

@@ -70,15 +70,15 @@ type Ledger struct {
 type Entry struct {
 	schedule.Slot
 	Episode *model.Episode
-	// stops are the routes that took it, as of its last routing.
-	stops      []*routes.Route
-	deliveries []*delivery
+	// finalRoutes are the routes that took it, as of its last routing.
+	finalRoutes []*routes.Route
+	deliveries  []*delivery
 	// sightings is nil unless a route has counted them within a window.
 	sightings *Sightings
 	// earlier is the episode before, while it has something to send. later is the reverse.
 	earlier, later *Entry
 	forgotten      bool
-	// routed says that stops are of a tree, and not detached copies.
+	// routed says that finalRoutes are of a tree, and not detached copies.
 	routed bool
 }
 
@@ -100,17 +100,17 @@ func (l *Ledger) Len() int { return len(l.entries) }
 // Current reports whether e is its violation's latest episode, and one that people were meant to see.
 func (e *Entry) Current() bool { return !e.forgotten && e.Episode.Opened != 0 }
 
-// Stops returns the routes that took the entry. The caller must not change them.
-func (e *Entry) Stops() []*routes.Route { return e.stops }
+// FinalRoutes returns the routes that took the entry. The caller must not change them.
+func (e *Entry) FinalRoutes() []*routes.Route { return e.finalRoutes }
 
-func (l *Ledger) entry(c *model.Episode) *Entry {
-	e := l.entries[c]
+func (l *Ledger) entry(episode *model.Episode) *Entry {
+	e := l.entries[episode]
 	if e == nil {
-		e = &Entry{Episode: c}
-		l.entries[c] = e
-		if earlier := l.forgotten[c.Key]; earlier != nil {
+		e = &Entry{Episode: episode}
+		l.entries[episode] = e
+		if earlier := l.forgotten[episode.Key]; earlier != nil {
 			e.earlier, earlier.later = earlier, e
-			delete(l.forgotten, c.Key)
+			delete(l.forgotten, episode.Key)
 		}
 	}
 	return e
@@ -135,10 +135,10 @@ func (l *Ledger) Start(now schedule.Instant) {
 }
 
 // Changed routes an episode, and brings its deliveries up to date.
-func (l *Ledger) Changed(c *model.Episode, now schedule.Instant) {
-	e := l.entry(c)
+func (l *Ledger) Changed(episode *model.Episode, now schedule.Instant) {
+	e := l.entry(episode)
 	l.observer.Touched(e)
-	if c.Open() {
+	if episode.Open() {
 		l.route(e, now)
 		e.noteSightings()
 	} else {
@@ -148,8 +148,8 @@ func (l *Ledger) Changed(c *model.Episode, now schedule.Instant) {
 }
 
 // Counted lets go of what waits for min_count.
-func (l *Ledger) Counted(c *model.Episode, now schedule.Instant) {
-	e := l.entries[c]
+func (l *Ledger) Counted(episode *model.Episode, now schedule.Instant) {
+	e := l.entries[episode]
 	if e == nil || l.startedAt == 0 {
 		return
 	}
@@ -158,17 +158,17 @@ func (l *Ledger) Counted(c *model.Episode, now schedule.Instant) {
 	}
 	for _, d := range e.deliveries {
 		// A second route to the same receiver may wait for min_count behind another hold.
-		if d.hold != nil && !d.firing() && (d.hold.Cause == heldForCount || len(e.stops) > 1) {
+		if d.hold != nil && !d.firing() && (d.hold.Cause == heldForCount || len(e.finalRoutes) > 1) {
 			l.update(d, now)
 		}
 	}
 }
 
 // Forgotten drops an episode's entry, once it has nothing left to tell.
-func (l *Ledger) Forgotten(c *model.Episode) {
-	if e := l.entries[c]; e != nil {
+func (l *Ledger) Forgotten(episode *model.Episode) {
+	if e := l.entries[episode]; e != nil {
 		e.forgotten = true
-		l.forgotten[c.Key] = e
+		l.forgotten[episode.Key] = e
 		l.prune(e)
 	}
 }
@@ -206,8 +206,8 @@ func (d *delivery) unused() bool {
 	if d.dest.receiver.removed {
 		return true
 	}
-	c := d.entry.Episode
-	ending := c.Ended != 0 || c.Reason != "" && d.hold != nil
+	episode := d.entry.Episode
+	ending := episode.Ended != 0 || episode.Reason != "" && d.hold != nil
 	return d.route == nil && !ending && d.sequence == 0 && !d.unfinished() && d.dest.receiver.ledger.startedAt != 0
 }
 

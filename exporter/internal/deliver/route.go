@@ -10,14 +10,14 @@ import (
 )
 
 // Subject returns what matchers see of an episode.
-func (l *Ledger) Subject(c *model.Episode) *routes.Subject {
-	namespace := l.cache.NamespaceMetadata(c.Namespace)
+func (l *Ledger) Subject(episode *model.Episode) *routes.Subject {
+	namespace := l.cache.NamespaceMetadata(episode.Namespace)
 	s := &routes.Subject{
-		Cluster: l.config.Cluster, Identity: c.Identity, Facts: c.Facts, User: c.User(),
+		Cluster: l.config.Cluster, Identity: episode.Identity, Facts: episode.Facts, User: episode.User(),
 		NamespaceLabels: namespace.Labels, NamespaceAnnotations: namespace.Annotations,
-		WorkloadLabels: l.cache.Get(c.Namespace, model.RefOf(c.Workload)).LabelMap(),
+		WorkloadLabels: l.cache.Get(episode.Namespace, model.RefOf(episode.Workload)).LabelMap(),
 	}
-	if policy := c.PolicyInfo; policy != nil {
+	if policy := episode.PolicyInfo; policy != nil {
 		s.PolicyLabels, s.PolicyAnnotations = policy.Labels, policy.Annotations
 	}
 	return s
@@ -32,26 +32,26 @@ func (l *Ledger) route(e *Entry, now schedule.Instant) {
 		return
 	}
 	subject := l.Subject(e.Episode)
-	stops := l.tree(subject.Namespace).Match(subject)
-	if !slices.Equal(stops, e.stops) {
-		for _, stop := range stops {
-			if stop.Drop && !slices.ContainsFunc(e.stops, func(old *routes.Route) bool { return old.Drop && old.ID == stop.ID }) {
-				l.metrics.Dropped.WithLabelValues(cmp.Or(stop.Name, stop.ID)).Inc()
+	matched := l.tree(subject.Namespace).Match(subject)
+	if !slices.Equal(matched, e.finalRoutes) {
+		for _, final := range matched {
+			if final.Drop && !slices.ContainsFunc(e.finalRoutes, func(old *routes.Route) bool { return old.Drop && old.ID == final.ID }) {
+				l.metrics.Dropped.WithLabelValues(cmp.Or(final.Name, final.ID)).Inc()
 			}
 		}
-		e.stops = slices.Clone(stops)
+		e.finalRoutes = slices.Clone(matched)
 	}
 	e.routed = true
 	for _, d := range e.deliveries {
 		d.route = nil
 	}
-	for _, stop := range e.stops {
-		if stop.Drop {
+	for _, final := range e.finalRoutes {
+		if final.Drop {
 			continue
 		}
-		d := l.deliveryFor(e, stop, subject, now)
+		d := l.deliveryFor(e, final, subject, now)
 		if d.route == nil {
-			d.route, d.labels, d.skipEnding = stop, stop.Labels(subject), !stop.SendResolved
+			d.route, d.labels, d.skipEnding = final, final.Labels(subject), !final.SendResolved
 		}
 	}
 }
@@ -71,8 +71,8 @@ func (l *Ledger) keepRoutes(e *Entry) {
 // detachRoutes keeps what the page shows of an ended entry's routes, so that it
 // does not keep the whole tree of an old config in memory.
 func (l *Ledger) detachRoutes(e *Entry) {
-	for i, stop := range e.stops {
-		e.stops[i] = l.detachedRoute(savedRoute(stop))
+	for i, final := range e.finalRoutes {
+		e.finalRoutes[i] = l.detachedRoute(savedRoute(final))
 	}
 	e.routed, e.sightings = false, nil
 	for _, d := range e.deliveries {
@@ -103,13 +103,13 @@ func (l *Ledger) Path(e *Entry) routes.Step {
 	subject := l.Subject(e.Episode)
 	tree := l.tree(subject.Namespace)
 	same := func(a, b *routes.Route) bool { return savedRoute(a) == savedRoute(b) }
-	if len(e.stops) == 0 || slices.EqualFunc(tree.Match(subject), e.stops, same) {
+	if len(e.finalRoutes) == 0 || slices.EqualFunc(tree.Match(subject), e.finalRoutes, same) {
 		return tree.Explain(subject)
 	}
 	path := routes.Step{Route: tree.Root(), Matched: true}
-	for _, stop := range e.stops {
-		step := routes.Step{Route: stop, Matched: true, Final: true}
-		if stop.ID == path.Route.ID {
+	for _, final := range e.finalRoutes {
+		step := routes.Step{Route: final, Matched: true, Final: true}
+		if final.ID == path.Route.ID {
 			return step
 		}
 		path.Children = append(path.Children, step)

@@ -93,8 +93,8 @@ type FallbackReason struct {
 // Save returns the entry's record. It shares nothing that will change.
 func (e *Entry) Save() Saved {
 	s := Saved{Sightings: e.sightings}
-	for _, stop := range e.stops {
-		s.Routes = append(s.Routes, savedRoute(stop))
+	for _, final := range e.finalRoutes {
+		s.Routes = append(s.Routes, savedRoute(final))
 	}
 	for _, d := range e.deliveries {
 		// Routing alone brings back a delivery to which nothing has happened.
@@ -144,7 +144,7 @@ func (l *Ledger) Restore(episode *model.Episode, s *Saved) *Entry {
 		e.sightings.restored = true
 	}
 	for _, saved := range s.Routes {
-		e.stops = append(e.stops, l.detachedRoute(saved))
+		e.finalRoutes = append(e.finalRoutes, l.detachedRoute(saved))
 	}
 	for i := range s.Destinations {
 		saved := &s.Destinations[i]

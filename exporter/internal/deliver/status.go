@@ -18,9 +18,9 @@ func (l *Ledger) Deliveries(e *Entry, now schedule.Instant) []status.Delivery {
 	for _, d := range e.deliveries {
 		all = append(all, d.status(now))
 	}
-	for _, stop := range e.stops {
-		if stop.Drop {
-			name := cmp.Or(stop.Name, stop.ID)
+	for _, final := range e.finalRoutes {
+		if final.Drop {
+			name := cmp.Or(final.Name, final.ID)
 			all = append(all, status.Delivery{State: status.Dropped, Route: name, Why: fmt.Sprintf("The route %s dropped it.", name)})
 		}
 	}
@@ -31,7 +31,7 @@ func (l *Ledger) Deliveries(e *Entry, now schedule.Instant) []status.Delivery {
 func (d *delivery) endingSkipped() bool { return d.skipEnding && isEnding(d.ackedReason) }
 
 func (d *delivery) status(now schedule.Instant) status.Delivery {
-	c := d.entry.Episode
+	episode := d.entry.Episode
 	s := status.Delivery{Receiver: d.dest.receiver.name, Target: d.dest.target, Fallback: status.Fallback(d.fallback)}
 	if !d.assumed && !d.endingSkipped() {
 		s.Told, s.At = d.ackedReason, d.ackedAt.Time()
@@ -55,7 +55,7 @@ func (d *delivery) status(now schedule.Instant) status.Delivery {
 	case d.givenUp != nil:
 		s.State, s.GivenUp, s.Error = status.Failed, true, d.givenUp.Error
 		s.Why = fmt.Sprintf("%q was given up at %s: %s", cmp.Or(d.givenUp.Reason, "refresh"), clockTime(d.givenUp.At), s.Error)
-	case d.hold != nil && (!d.firing() && !isEnding(d.ackedReason) || c.Ended == 0 && (!d.firing() || d.ackedFacts != c.Facts)):
+	case d.hold != nil && (!d.firing() && !isEnding(d.ackedReason) || episode.Ended == 0 && (!d.firing() || d.ackedFacts != episode.Facts)):
 		s.State, s.Why = d.explainHold()
 		s.Hold = status.Hold{Cause: d.hold.Cause, Name: d.hold.Name, Source: d.hold.Source, Until: d.hold.Until.Time()}
 	case d.ackedReason == "":
@@ -89,7 +89,7 @@ func (d *delivery) explainWait(now schedule.Instant) string {
 }
 
 func (d *delivery) explainHold() (state, why string) {
-	c, hold := d.entry.Episode, d.hold
+	episode, hold := d.entry.Episode, d.hold
 	var by string
 	state = status.Muted
 	switch {
@@ -99,7 +99,7 @@ func (d *delivery) explainHold() (state, why string) {
 		window := model.Duration(d.route.MinCountWindow)
 		state, by = status.Waiting, fmt.Sprintf("until it is seen %d times within %s (min_count)", d.route.MinCount, window)
 	case hold.Cause == heldForCount && d.route != nil:
-		state, by = status.Waiting, fmt.Sprintf("at %d of %d sightings (min_count)", c.Count, d.route.MinCount)
+		state, by = status.Waiting, fmt.Sprintf("at %d of %d sightings (min_count)", episode.Count, d.route.MinCount)
 	case hold.Cause == heldForCount:
 		by = "for too few sightings (min_count)"
 	case hold.Source != "":
@@ -115,7 +115,7 @@ func (d *delivery) explainHold() (state, why string) {
 		by += " until " + clockTime(hold.Until)
 	}
 	switch {
-	case c.Ended != 0:
+	case episode.Ended != 0:
 		return status.Muted, "It ended while it was held back " + by + "."
 	case d.unconfirmed == violation.New:
 		return state, "It is held back " + by + ". An earlier attempt may have arrived, so its ending will be sent."

@@ -47,8 +47,8 @@ func (e *Entry) seenEnough(route *routes.Route) bool {
 func (e *Entry) noteSightings() bool {
 	var waiting []Threshold
 	needed := 0
-	for _, stop := range e.stops {
-		if threshold, windowed := thresholdOf(stop); windowed && !stop.Drop && !e.seenEnough(stop) {
+	for _, final := range e.finalRoutes {
+		if threshold, windowed := thresholdOf(final); windowed && !final.Drop && !e.seenEnough(final) {
 			waiting = append(waiting, threshold)
 			needed = max(needed, threshold.Count)
 		}

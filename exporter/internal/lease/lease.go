@@ -136,7 +136,8 @@ func (e *Election) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord,
 	ctx, cancel := context.WithTimeout(ctx, e.renewDeadline()/2)
 	defer cancel()
 	record, raw, err := e.LeaseLock.Get(ctx)
-	if e.note(err); err == nil {
+	e.note(err)
+	if err == nil {
 		e.observe(record.HolderIdentity, time.Time{})
 	}
 	return record, raw, err
@@ -157,7 +158,8 @@ func (e *Election) write(ctx context.Context, record resourcelock.LeaderElection
 	defer cancel()
 	began := time.Now()
 	err := write(ctx, record)
-	if e.note(err); err == nil {
+	e.note(err)
+	if err == nil {
 		e.observe(record.HolderIdentity, began)
 	}
 	return err
@@ -172,7 +174,8 @@ func (e *Election) observe(holder string, renewed time.Time) {
 	if holder != e.holder && holder != "" && holder != e.Identity() {
 		e.log.Info("standing by", "leader", holder)
 	}
-	if e.holder = holder; holder != e.Identity() && e.depose != nil {
+	e.holder = holder
+	if holder != e.Identity() && e.depose != nil {
 		e.depose()
 	}
 }

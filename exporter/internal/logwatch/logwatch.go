@@ -16,6 +16,7 @@ import (
 	"github.com/violation-exporter/violation-exporter/exporter/internal/engine"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/pipeline"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/podlog"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 )
 
 // catchUpWait keeps a kubelet that does not answer from delaying a new leader for long.
@@ -28,7 +29,7 @@ type Watcher struct {
 	timeout  time.Duration
 	log      *slog.Logger
 	// reconfigured has a value when the settings have changed.
-	reconfigured chan struct{}
+	reconfigured schedule.Wakeup
 
 	mu      sync.Mutex
 	sources config.Sources
@@ -44,7 +45,7 @@ type followed struct {
 
 // New returns a Watcher that makes a request again once it has been silent for timeout.
 func New(client corev1.PodsGetter, p *pipeline.Pipeline, sources config.Sources, timeout time.Duration, log *slog.Logger) *Watcher {
-	return &Watcher{client: client, pipeline: p, sources: sources, timeout: timeout, log: log, reconfigured: make(chan struct{}, 1)}
+	return &Watcher{client: client, pipeline: p, sources: sources, timeout: timeout, log: log, reconfigured: schedule.NewWakeup()}
 }
 
 // Configure takes new settings, and reads the logs again by them.
@@ -52,10 +53,7 @@ func (w *Watcher) Configure(sources config.Sources) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.sources = sources
-	select {
-	case w.reconfigured <- struct{}{}:
-	default:
-	}
+	w.reconfigured.Wake()
 }
 
 // Start follows the logs until ctx ends, which must be while the pipeline

@@ -22,13 +22,8 @@ const (
 func (p *Pipeline) OnDemand() <-chan struct{} {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	needed := make(chan struct{}, 1)
-	p.cache.OnDemand(func() {
-		select {
-		case needed <- struct{}{}:
-		default:
-		}
-	})
+	needed := schedule.NewWakeup()
+	p.cache.OnDemand(needed.Wake)
 	return needed
 }
 

@@ -123,8 +123,8 @@ func (p *Pipeline) Routes() status.Route {
 	used := teamRoutesInUse{}
 	for e := range p.current() {
 		if e.Episode.Open() {
-			counts.add(e.Stops())
-			used.add(e.Stops())
+			counts.add(e.FinalRoutes())
+			used.add(e.FinalRoutes())
 		}
 	}
 	root := counts.tree(p.config.Tree.Root())

@@ -21,7 +21,7 @@ type sharedRouting struct {
 // routing returns an entry's labels and routes. Route labels depend only on the
 // route and the namespace, so most rows find theirs made already.
 func (p *Pipeline) routing(e *deliver.Entry, shared routings) *status.Routing {
-	namespace, stops := e.Episode.Namespace, e.Stops()
+	namespace, stops := e.Episode.Namespace, e.FinalRoutes()
 	var labels map[string]string
 	if !e.Routed() {
 		labels = e.DeliveredLabels()

@@ -11,6 +11,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 )
 
 // maxStreams bounds the logs that are read at once, and so the memory of their Readers.
@@ -74,7 +76,7 @@ type Options struct {
 type Follower struct {
 	Options
 	// changed has a value when the set of Pods to follow may have changed.
-	changed chan struct{}
+	changed schedule.Wakeup
 
 	mu        sync.Mutex
 	streams   map[Pod]*stream
@@ -83,7 +85,7 @@ type Follower struct {
 
 // NewFollower returns a Follower that has sent no request yet.
 func NewFollower(o Options) *Follower {
-	return &Follower{Options: o, changed: make(chan struct{}, 1), streams: map[Pod]*stream{}}
+	return &Follower{Options: o, changed: schedule.NewWakeup(), streams: map[Pod]*stream{}}
 }
 
 // Run follows the logs until ctx ends. It calls settled once each log that is
@@ -118,10 +120,7 @@ func (f *Follower) Run(ctx context.Context, settled func()) {
 
 // recheck has Run look at the Pods again.
 func (f *Follower) recheck() {
-	select {
-	case f.changed <- struct{}{}:
-	default:
-	}
+	f.changed.Wake()
 }
 
 // follow starts and stops streams so that they are those of pods, and returns them.

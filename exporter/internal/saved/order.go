@@ -38,7 +38,8 @@ func (in *Input) order() (standing []record, changes []change, start schedule.In
 		changes = append(changes, change{r, at})
 	}
 	slices.SortStableFunc(changes, func(a, b change) int { return cmp.Compare(a.at, b.at) })
-	if first := slices.IndexFunc(changes, func(c change) bool { return c.at != 0 }); start == 0 && first >= 0 {
+	first := slices.IndexFunc(changes, func(c change) bool { return c.at != 0 })
+	if start == 0 && first >= 0 {
 		start = changes[first].at
 	}
 	return standing, changes, start
@@ -64,7 +65,8 @@ func (r record) asCreated() (change, bool) {
 func (r record) when() schedule.Instant {
 	at := schedule.At(r.time)
 	if at == 0 {
-		switch object, err := r.decode(); {
+		object, err := r.decode()
+		switch {
 		case err != nil:
 		case r.change == "ADDED" && (r.kind.Role == decode.Objects || r.kind.Role == decode.Others):
 			at = schedule.At(decode.Meta(object).CreationTimestamp.Time)

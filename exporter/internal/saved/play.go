@@ -87,7 +87,8 @@ func (in *Input) Play(cfg *config.Config, m *metrics.Metrics, log *slog.Logger, 
 
 func (p *player) apply(r record) {
 	feed := p.feeds[r.kind.Resource]
-	switch object, err := r.decode(); {
+	object, err := r.decode()
+	switch {
 	case r.kind.Role == decode.Others && (err != nil || decode.Meta(object).Name == ""):
 		// Files hold documents that are no API objects too, such as a kustomization.
 	case err != nil:
@@ -121,12 +122,14 @@ func (p *player) runUntil(end schedule.Instant) {
 		next := schedule.Never
 		for i, r := range p.receivers {
 			batch, again := p.Take(r)
-			for ; batch != nil; batch, again = p.Take(r) {
+			for batch != nil {
 				p.Done(batch, p.tell(p.config.Receivers[i].Name, batch.Target, batch.Messages))
+				batch, again = p.Take(r)
 			}
 			next = min(next, again)
 		}
-		if next = min(next, p.Tick()); next > max(end, p.now) {
+		next = min(next, p.Tick())
+		if next > max(end, p.now) {
 			p.now = max(p.now, end)
 			return
 		}

@@ -29,10 +29,10 @@ const (
 // on the version last seen. A writer that meets another's term stops.
 type ConfigMaps struct {
 	client typedcorev1.ConfigMapInterface
-	// heads lists the ConfigMaps without their data.
-	heads metadata.ResourceInterface
-	name  string
-	term  int64
+	// metadataOnly lists the ConfigMaps without their data.
+	metadataOnly metadata.ResourceInterface
+	name         string
+	term         int64
 	// versions has each shard's resource version. loaded has their data until Claim.
 	versions map[string]string
 	loaded   map[string][]byte
@@ -41,12 +41,12 @@ type ConfigMaps struct {
 // NewConfigMaps returns the Store of the installation called name.
 func NewConfigMaps(cfg *rest.Config, namespace, name string) (*ConfigMaps, error) {
 	core, coreErr := typedcorev1.NewForConfig(cfg)
-	heads, headsErr := metadata.NewForConfig(cfg)
-	if err := cmp.Or(coreErr, headsErr); err != nil {
+	metadataOnly, metadataErr := metadata.NewForConfig(cfg)
+	if err := cmp.Or(coreErr, metadataErr); err != nil {
 		return nil, err
 	}
 	resource := corev1.SchemeGroupVersion.WithResource("configmaps")
-	return &ConfigMaps{client: core.ConfigMaps(namespace), heads: heads.Resource(resource).Namespace(namespace), name: name}, nil
+	return &ConfigMaps{client: core.ConfigMaps(namespace), metadataOnly: metadataOnly.Resource(resource).Namespace(namespace), name: name}, nil
 }
 
 func (s *ConfigMaps) objectName(shard string) string { return s.name + "-state-" + shard }
@@ -62,7 +62,7 @@ func (s *ConfigMaps) selector() metav1.ListOptions {
 
 // Names implements Store.
 func (s *ConfigMaps) Names(ctx context.Context) ([]string, error) {
-	list, err := s.heads.List(ctx, s.selector())
+	list, err := s.metadataOnly.List(ctx, s.selector())
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +109,7 @@ func (s *ConfigMaps) Claim(ctx context.Context) error {
 	}
 	s.loaded = nil
 	// A stamp notices a shard that was changed since Load, but not one that was created.
-	list, err := s.heads.List(ctx, s.selector())
+	list, err := s.metadataOnly.List(ctx, s.selector())
 	if err != nil {
 		return err
 	}

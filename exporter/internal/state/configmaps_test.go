@@ -181,7 +181,8 @@ func setsADamagedShardAsideAndLoadsTheRest(t *testing.T, client namespace) {
 			t.Errorf("%d violations loaded, want %d", after.ledger.Len(), want)
 		}
 		aside, err := client.Get(t.Context(), "exporter-state-0001-damaged", metav1.GetOptions{})
-		if must(t, err); string(aside.BinaryData[dataKey]) != "damaged" {
+		must(t, err)
+		if string(aside.BinaryData[dataKey]) != "damaged" {
 			t.Errorf("%q was set aside", aside.BinaryData)
 		}
 		after.mustSave()

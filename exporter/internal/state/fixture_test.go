@@ -76,7 +76,8 @@ func TestDeliveryGoesOnFromFormat1(t *testing.T) {
 		"tickets[] ConfigMap/ending-owed bd4f5ea62af45ddd fixed #2 []",
 		"tickets[] ConfigMap/owed fb926df2de4aff9d new #1 []",
 	}
-	if slices.Sort(got); !slices.Equal(got, want) {
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
 		t.Errorf("got  %q\nwant %q", got, want)
 	}
 }

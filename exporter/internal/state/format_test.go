@@ -59,7 +59,8 @@ func TestEveryFieldIsDocumented(t *testing.T) {
 		}
 		for field := range of.Fields() {
 			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-			if check(field.Type); !field.Anonymous && !bytes.Contains(page, []byte("`"+name+"`")) {
+			check(field.Type)
+			if !field.Anonymous && !bytes.Contains(page, []byte("`"+name+"`")) {
 				t.Errorf("docs/state.md lacks %s.%s (%q)", of, field.Name, name)
 			}
 		}

@@ -24,7 +24,8 @@ func saveSeveral(t *testing.T) (*spy, *rig, []*deliver.Entry) {
 	store := newSpy(t)
 	r := open(t, store)
 	entries := r.add(0, several)
-	if r.mustSave(); r.resumed || len(store.written) < 3 {
+	r.mustSave()
+	if r.resumed || len(store.written) < 3 {
 		t.Fatalf("resumed is %t, and the shards are %q", r.resumed, store.written)
 	}
 	store.written = nil
@@ -40,7 +41,8 @@ func TestWhatIsSavedLoadsAndNeedsNoWrite(t *testing.T) {
 	for e := range after.ledger.Entries() {
 		after.Touched(e)
 	}
-	if after.mustSave(); len(store.written) > 0 {
+	after.mustSave()
+	if len(store.written) > 0 {
 		t.Errorf("shards %q were written again", store.written)
 	}
 }
@@ -59,12 +61,14 @@ func TestOnlyAChangeThatMattersIsWrittenAndOnlyToItsShard(t *testing.T) {
 		e.Episode.LastSeen++
 		r.Touched(e)
 	}
-	if r.mustSave(); len(store.written) > 0 {
+	r.mustSave()
+	if len(store.written) > 0 {
 		t.Fatalf("new times had shards %q written", store.written)
 	}
 	entries[7].Episode.Action = violation.Deny
 	r.Touched(entries[7])
-	if r.mustSave(); !slices.Equal(store.written, []string{r.Shards.places[entries[7]].shard.name}) {
+	r.mustSave()
+	if !slices.Equal(store.written, []string{r.Shards.places[entries[7]].shard.name}) {
 		t.Errorf("one change had shards %q written", store.written)
 	}
 }
@@ -104,7 +108,8 @@ func TestEmptyShardsAreDeleted(t *testing.T) {
 		t.Errorf("shards %q are left", left)
 	}
 	r.add(several, 10)
-	if r.mustSave(); open(t, store).ledger.Len() != 10 {
+	r.mustSave()
+	if open(t, store).ledger.Len() != 10 {
 		t.Error("what came afterwards is not stored")
 	}
 }
@@ -216,7 +221,8 @@ func TestOfTwoCopiesTheOneThatCameFurtherIsKept(t *testing.T) {
 		var stored int
 		for name, data := range store.shards(t) {
 			records, err := decodeShard(name, data)
-			if stored += len(records); err != nil {
+			stored += len(records)
+			if err != nil {
 				t.Fatal(err)
 			}
 		}
