@@ -19,6 +19,7 @@ type Cache struct {
 	watches
 	policies
 	reports
+	attachments
 	exceptions map[model.Hash]*Exception
 	strings    [1 << 14]string
 }
@@ -42,7 +43,7 @@ func New() *Cache {
 // ForgetEngines drops the policies, exceptions and reports, which a standby does not watch.
 func (c *Cache) ForgetEngines() {
 	c.policies = policies{byName: map[string][]*Policy{}}
-	c.reports = newReports()
+	c.reports, c.attachments = newReports(), newAttachments()
 	c.exceptions = map[model.Hash]*Exception{}
 	c.watches.forgetEngines()
 }

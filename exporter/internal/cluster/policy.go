@@ -72,10 +72,10 @@ func (c *Cache) PutPolicy(p *Policy) *Policy {
 	return old
 }
 
-// sameInfo compares the metadata, from which the rest is taken, and the description, which may be too long for it.
+// sameInfo compares the metadata, from which the rest is taken, and the texts, which may be too long for it.
 func sameInfo(a, b *model.PolicyInfo) bool {
 	return a != nil && b != nil && maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Annotations, b.Annotations) &&
-		a.Description == b.Description && a.Runbook == b.Runbook
+		a.Title == b.Title && a.Description == b.Description && a.Runbook == b.Runbook
 }
 
 // DeletePolicy removes and returns the policy that is named as p is, if any.

@@ -25,6 +25,8 @@ const (
 	Others
 	Policies
 	Exceptions
+	// Attachments add to a policy, as a binding or a template does.
+	Attachments
 	TeamRoutes
 	Reports
 	Events

@@ -18,6 +18,8 @@ const (
 	severityAnnotation = "violation-exporter/severity"
 	runbookAnnotation  = "violation-exporter/runbook"
 	maxRunbook         = 2048
+	maxTitle           = 200
+	maxDescription     = 1024
 )
 
 // PolicyDocument is what a Kind with the role Policies is decoded into.
@@ -47,12 +49,35 @@ func Exception(kind Kind, object runtime.Object) *cluster.Exception {
 	return e
 }
 
+// AttachmentDocument is what a Kind with the role Attachments is decoded into.
+type AttachmentDocument interface {
+	// Attachment returns its Target, Info and Spec.
+	Attachment() *cluster.Attachment
+}
+
+// Attachment reads an object whose Kind has the role Attachments.
+func Attachment(kind Kind, object runtime.Object, now schedule.Instant) *cluster.Attachment {
+	meta := Meta(object)
+	a := object.(AttachmentDocument).Attachment()
+	a.Kind, a.UID, a.Version = kind.Name, uidOf(meta), policyVersion(meta, now)
+	return a
+}
+
+func policyVersion(meta *metav1.ObjectMeta, now schedule.Instant) model.Version {
+	return specVersion(meta, uidOf(meta).With(model.HashOf(strconv.FormatInt(meta.Generation, 10))), now)
+}
+
+// Describe gives info a policy's own title and description, each on one line.
+func Describe(info *model.PolicyInfo, title, description string) {
+	info.Title, _ = model.Shorten(strings.Join(strings.Fields(title), " "), maxTitle)
+	info.Description, _ = model.Shorten(strings.Join(strings.Fields(description), " "), maxDescription)
+}
+
 // NewPolicy returns what the policies of all engines have in common.
 func NewPolicy(engine, kind string, meta *metav1.ObjectMeta, now schedule.Instant) *cluster.Policy {
-	hash := uidOf(meta).With(model.HashOf(strconv.FormatInt(meta.Generation, 10)))
 	p := &cluster.Policy{
 		Engine: engine, Kind: kind, Namespace: meta.Namespace, Name: meta.Name, UID: uidOf(meta),
-		Version: specVersion(meta, hash, now), Info: &model.PolicyInfo{Metadata: Metadata(meta)},
+		Version: policyVersion(meta, now), Info: &model.PolicyInfo{Metadata: Metadata(meta)},
 	}
 	// A namespaced policy is the tenant's own, and may not page anyone or plant a link.
 	if p.Namespace != "" {

@@ -67,6 +67,10 @@ type PolicyState struct {
 	Absent bool
 	// Enforced says that the rule refuses what breaks it in the rule's namespace.
 	Enforced bool
+	// Lifted says that the policy is known to refuse nothing there, for a reason that its Version may not show.
+	Lifted bool
+	// Template describes the policy, where that does not describe itself. It may be nil.
+	Template *model.PolicyInfo
 	// Action is what the policy does about a finding, if the policy itself says.
 	Action violation.Action
 	// TenantOwned says that a team may have written it, so that its severity does not count.

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/hex"
 
@@ -42,6 +43,8 @@ type Episode struct {
 
 	// PolicyInfo is as the policy last had it, and nil if that was never seen.
 	PolicyInfo *PolicyInfo
+	// TemplateInfo is the same of the policy's template.
+	TemplateInfo *PolicyInfo
 	// LearntKind is the policy's kind, which may be learnt after Identity is fixed without it.
 	LearntKind string
 	// ReportedSeverity is what a report gave.
@@ -109,6 +112,9 @@ func (e *Episode) Describe(n *violation.Notification) {
 	n.FirstSeen, n.LastSeen = e.FirstSeen.Time(), e.LastSeen.Time()
 	if p := e.PolicyInfo; p != nil {
 		n.Runbook, n.PolicyTitle, n.PolicyDescription = p.Runbook, p.Title, p.Description
+	}
+	if t := e.TemplateInfo; t != nil {
+		n.PolicyTitle, n.PolicyDescription = cmp.Or(n.PolicyTitle, t.Title), cmp.Or(n.PolicyDescription, t.Description)
 	}
 }
 

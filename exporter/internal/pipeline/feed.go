@@ -48,6 +48,8 @@ func (p *Pipeline) Feed(kind decode.Kind) *Feed {
 	case decode.Exceptions:
 		// No verdict waits for this watch: checks show most exceptions too.
 		f.store, f.watch = exceptionStore{p, kind}, &cluster.Watch{}
+	case decode.Attachments:
+		f.store, f.watch = attachmentStore{p, kind}, p.cache.WatchPolicies(kind.Model())
 	case decode.TeamRoutes:
 		f.store, f.watch = teamRouteStore{p}, &cluster.Watch{}
 	case decode.Reports:

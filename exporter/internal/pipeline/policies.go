@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"k8s.io/apimachinery/pkg/runtime"
+	"reflect"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
@@ -31,7 +32,7 @@ func (s policyStore) put(object runtime.Object, live bool, now schedule.Instant)
 	s.sight(policy.UID, found, live, now)
 
 	switch {
-	case old == nil || old.Version != policy.Version || old.Info != policy.Info:
+	case old == nil || old.Version != policy.Version || old.Info != policy.Info || !reflect.DeepEqual(old.Spec, policy.Spec):
 		s.term.tracker.PolicyChanged(policy)
 	case before != nil && policy.Audit != nil:
 		s.auditChanged(policy, before)

@@ -156,6 +156,9 @@ func (t *Tracker) refreshPolicyInfo(v *tracked, policy engine.PolicyState) {
 	if policy.Policy != nil && policy.Info != v.PolicyInfo {
 		v.PolicyInfo, v.modified = policy.Info, true
 	}
+	if policy.Template != nil {
+		v.TemplateInfo = policy.Template
+	}
 }
 
 // handOver gives an episode's open evidence to the owner that its workload has

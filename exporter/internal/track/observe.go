@@ -60,6 +60,9 @@ func (j judge) observe(e *model.Evidence, expiry schedule.Instant) observed {
 		PolicyChanged: compare(e.Policy, j.policy.Version.Hash) == lifecycle.Changed,
 		Relabelled:    compare(e.NamespaceLabels, j.namespaceLabels().Hash) == lifecycle.Changed,
 	}}
+	if o.Refusal && j.policy.Lifted && !o.Relabelled {
+		o.PolicyChanged = true
+	}
 	switch {
 	case e.Stuck:
 		j.observeController(e, &o)

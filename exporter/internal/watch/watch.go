@@ -74,7 +74,7 @@ func (w *Watcher) Engines(ctx context.Context, synced func(installed []string)) 
 	d := newDiscovery(ctx, w, &running)
 	others := newOnDemand(w, d.defined)
 	running.Go(func() { others.follow(ctx) })
-	if !settled(ctx, []*informer{d.definitions}) || !d.first() || !settled(ctx, d.start(decode.Policies, decode.Exceptions, decode.TeamRoutes)) {
+	if !settled(ctx, []*informer{d.definitions}) || !d.first() || !settled(ctx, d.start(decode.Policies, decode.Exceptions, decode.Attachments, decode.TeamRoutes)) {
 		return
 	}
 	rest := append(d.start(decode.Reports), w.startBuiltIn(ctx, decode.Events, &running)...)

@@ -26,10 +26,11 @@ func (Engine) Name() string { return violation.AdmissionPolicy }
 
 // Watches implements engine.Engine.
 func (Engine) Watches() []decode.Watch {
-	return []decode.Watch{{
-		Group: "admissionregistration.k8s.io", Kinds: Kind, Resources: []string{"validatingadmissionpolicies"},
-		Role: decode.Policies, New: decode.New[document],
-	}}
+	const group = "admissionregistration.k8s.io"
+	return []decode.Watch{
+		{Group: group, Kinds: Kind, Resources: []string{"validatingadmissionpolicies"}, Role: decode.Policies, New: decode.New[document]},
+		{Group: group, Kinds: bindingKind, Resources: []string{"validatingadmissionpolicybindings"}, Role: decode.Attachments, New: decode.New[binding]},
+	}
 }
 
 // ReadDenial reads "ValidatingAdmissionPolicy 'NAME'[ with binding 'BINDING'] denied request: TEXT".
@@ -50,9 +51,15 @@ func (Engine) ReadDenial(found []model.Sighting, s model.Sighting, d engine.Deni
 	return append(found, s), nil
 }
 
-// Policy implements engine.Engine.
+// Policy takes a policy's bindings to be a part of it, since they say where it applies and what it does.
 func (Engine) Policy(cache *cluster.Cache, rule model.Rule) engine.PolicyState {
-	return engine.CachedPolicy(cache, violation.AdmissionPolicy, rule)
+	state := engine.CachedPolicy(cache, violation.AdmissionPolicy, rule)
+	state.UpSince = max(state.UpSince, cache.PoliciesUpSince(bindingKind))
+	if state.Policy != nil {
+		addBindings(&state, cache, rule)
+	}
+	state.Lifted = !state.Enforced && cache.AttachmentsListed(bindingKind)
+	return state
 }
 
 // Owner returns the kind of object that generated a cached admission policy, if
@@ -76,6 +83,7 @@ func (d *document) Policy(kind string, now schedule.Instant) (*cluster.Policy, [
 	}
 	p := decode.NewPolicy(violation.AdmissionPolicy, kind, &d.ObjectMeta, now)
 	p.Spec = kept
+	decode.Describe(p.Info, "", d.Annotations["kubernetes.io/description"])
 	return p, nil
 }
 

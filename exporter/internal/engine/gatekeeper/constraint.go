@@ -66,8 +66,9 @@ func (c *constraint) Policy(kind string, now schedule.Instant) (*cluster.Policy,
 		Listed: make(map[model.Key]bool, len(c.Status.Violations)),
 	}
 	p := decode.NewPolicy(violation.Gatekeeper, kind, &c.ObjectMeta, now)
+	describe(p.Info, c.Annotations)
 	p.Audit = audit
-	p.Spec = &constraintSpec{auditAction: auditAction, denies: admissionAction == violation.Deny, excluded: c.Spec.Match.ExcludedNamespaces}
+	p.Spec = &constraintSpec{auditAction: auditAction, denies: admissionAction == violation.Deny && c.loadedAnywhere(), excluded: c.Spec.Match.ExcludedNamespaces}
 
 	at := cmp.Or(audit.Began, now)
 	var found []model.Sighting
@@ -107,6 +108,16 @@ func (c *constraint) inForce() bool {
 		}
 	}
 	return true
+}
+
+// loadedAnywhere is false if every Pod that has reported has failed to load the Constraint.
+func (c *constraint) loadedAnywhere() bool {
+	for _, pod := range c.Status.ByPod {
+		if pod.Enforced {
+			return true
+		}
+	}
+	return len(c.Status.ByPod) == 0
 }
 
 // actionAt returns what the Constraint does at some enforcement points, and

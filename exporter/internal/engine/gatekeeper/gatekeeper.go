@@ -31,6 +31,7 @@ func (Engine) Watches() []decode.Watch {
 	return []decode.Watch{
 		// Gatekeeper makes a kind for each template.
 		{Group: "constraints.gatekeeper.sh", Kinds: "*", Resources: []string{"*"}, Role: decode.Policies, New: decode.New[constraint]},
+		{Group: "templates.gatekeeper.sh", Kinds: templateKind, Resources: []string{"constrainttemplates"}, Role: decode.Attachments, New: decode.New[template]},
 		{Group: "config.gatekeeper.sh", Kinds: "Config", Resources: []string{"configs"}, Role: decode.Exceptions, New: decode.New[config]},
 	}
 }
@@ -59,7 +60,7 @@ func (Engine) Claim(s *model.Sighting, cache *cluster.Cache) {
 			}
 		}
 	}
-	if owner, known := admissionpolicy.Owner(cache, s.Policy); !known || owner == "ConstraintTemplate" {
+	if owner, known := admissionpolicy.Owner(cache, s.Policy); !known || owner == templateKind {
 		s.Engine, s.PolicyKind, s.Policy = violation.Gatekeeper, "", newer
 	}
 }
@@ -76,6 +77,9 @@ func (Engine) Policy(cache *cluster.Cache, rule model.Rule) engine.PolicyState {
 	state := engine.CachedPolicy(cache, violation.Gatekeeper, rule)
 	if state.Policy != nil {
 		state.Action = state.Spec.(*constraintSpec).auditAction
+	}
+	for t := range cache.AttachedTo(templateKind, rule.PolicyKind) {
+		state.Template = t.Info
 	}
 	return state
 }

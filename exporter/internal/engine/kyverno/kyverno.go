@@ -47,12 +47,11 @@ func (k Engine) Trust() engine.Trust {
 
 // Policy implements engine.Engine.
 func (Engine) Policy(cache *cluster.Cache, rule model.Rule) engine.PolicyState {
-	owner := violation.Kyverno
+	state := engine.CachedPolicy(cache, violation.Kyverno, rule)
 	if rule.PolicyKind == admissionpolicy.Kind {
 		// Kyverno reports on Kubernetes' own policies too.
-		owner = violation.AdmissionPolicy
+		state = admissionpolicy.Engine{}.Policy(cache, rule)
 	}
-	state := engine.CachedPolicy(cache, owner, rule)
 	state.TenantOwned = rule.PolicyKind == "Policy" || strings.HasPrefix(rule.PolicyKind, "Namespaced")
 	state.UpSince = max(state.UpSince, cache.ReportsUpSince())
 	return state

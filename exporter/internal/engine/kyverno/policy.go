@@ -89,6 +89,7 @@ func (d *policyDocument) Policy(kind string, now schedule.Instant) (*cluster.Pol
 
 	p := decode.NewPolicy(violation.Kyverno, kind, &d.ObjectMeta, now)
 	p.Spec = spec
+	decode.Describe(p.Info, d.Annotations["policies.kyverno.io/title"], d.Annotations["policies.kyverno.io/description"])
 	if p.Namespace == "" {
 		p.EngineSeverity = decode.Severity(d.Annotations["policies.kyverno.io/severity"])
 	}
