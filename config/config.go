@@ -52,6 +52,9 @@ type Sources struct {
 	Reports struct {
 		Producers []string `mapstructure:"producers" doc:"The sources of PolicyReport results to read besides Kyverno's own."`
 	} `mapstructure:"reports" doc:"PolicyReports."`
+	Webhooks struct {
+		Ignore []string `mapstructure:"ignore" doc:"The names of the webhooks whose denials are no violation. * stands for any text."`
+	} `mapstructure:"webhooks" doc:"Admission webhooks other than Gatekeeper's and Kyverno's."`
 	Preflight Preflight `mapstructure:"preflight" doc:"Which Events come from dry runs, and open nothing."`
 }
 

@@ -31,6 +31,11 @@ func (f *file) checkSettings(root *strict.Place) {
 			root.At("sources", "reports").Item("producers", i).Errorf("a producer must not be empty")
 		}
 	}
+	for i, name := range f.Sources.Webhooks.Ignore {
+		if len(validation.IsDNS1123Subdomain(strings.ReplaceAll(name, "*", "x"))) > 0 {
+			root.At("sources", "webhooks").Item("ignore", i).Errorf("%.100q cannot be a webhook: give the name that its denials quote, in lower case, such as *.cert-manager.io", name)
+		}
+	}
 	for i, user := range f.Sources.Preflight.Users {
 		if strings.TrimSpace(user) == "" || strings.Contains(user, "*") {
 			root.At("sources", "preflight").Item("users", i).Errorf("give a user's whole name with no wildcard, such as system:serviceaccount:NAMESPACE:NAME")

@@ -135,3 +135,18 @@ func TestTheReasonsThatAreShownAreBounded(t *testing.T) {
 		t.Errorf("%d lines", lines)
 	}
 }
+
+func TestAnyWebhookCanLeaveARolloutStuck(t *testing.T) {
+	s := newStory(t)
+	s.rollout("")
+	s.wait(time.Minute)
+	s.warn("shop", replicaSet, "FailedCreate", deniedBy("policy.sigstore.dev")+"no signature")
+	s.wait(5 * time.Hour)
+	s.put(`{apiVersion: v1, kind: Pod, metadata: {namespace: shop, name: cart-7c9d-x, creationTimestamp: NOW,
+  ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: cart-7c9d, uid: r, controller: true}]}}`)
+	s.tells("new shop Deployment/cart policy.sigstore.dev stuck", "exempted shop Deployment/cart policy.sigstore.dev by workload-unchanged")
+
+	s.sources = "{webhooks: {ignore: ['*.sigstore.dev']}}"
+	s.tells()
+	s.shows("The webhook policy.sigstore.dev denied requests, and is ignored.")
+}

@@ -149,7 +149,7 @@ func (f field) misfit(value string) string {
 	if known := f.vocabulary(); known != nil && !slices.Contains(known, value) {
 		return kindNames()[f.kind] + " is one of " + strings.Join(known, ", ")
 	}
-	engines := []string{violation.Gatekeeper, violation.Kyverno, violation.PodSecurity, violation.AdmissionPolicy}
+	engines := []string{violation.Gatekeeper, violation.Kyverno, violation.PodSecurity, violation.AdmissionPolicy, violation.OpenShiftSCC, violation.Webhook}
 	switch {
 	case f.kind == namespace && strings.Trim(value, "abcdefghijklmnopqrstuvwxyz0123456789-") != "":
 		return `a namespace's name has only lower-case letters, digits and dashes; for a pattern, write namespace=~"team-.*"`

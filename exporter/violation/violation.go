@@ -14,6 +14,9 @@ const (
 	Kyverno         = "kyverno"
 	PodSecurity     = "pod-security"
 	AdmissionPolicy = "admission-policy"
+	OpenShiftSCC    = "openshift-scc"
+	// Webhook is any admission webhook that no other engine has.
+	Webhook = "webhook"
 )
 
 // Action is what a policy does about a violation.

@@ -14,6 +14,8 @@ import (
 	"github.com/violation-exporter/violation-exporter/exporter/internal/engine/kyverno"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/engine/podsecurity"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/engine/producer"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/engine/scc"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/engine/webhook"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/source/controller"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/source/report"
 )
@@ -32,6 +34,8 @@ func New(settings config.Sources) *Catalog {
 		kyverno.Engine{Namespaces: settings.Kyverno.Namespaces},
 		podsecurity.Engine{},
 		admissionpolicy.Engine{},
+		scc.Engine{},
+		webhook.Engine{Ignore: settings.Webhooks.Ignore},
 		producer.Engine{Producers: settings.Reports.Producers},
 	}}
 	for _, e := range c.Engines {

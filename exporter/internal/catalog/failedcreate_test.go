@@ -24,6 +24,9 @@ func deniedBy(webhook string) string {
 
 var (
 	byGatekeeper = deniedBy("validation.gatekeeper.sh")
+	byWarden     = deniedBy("warden-validating.common-webhooks.networking.gke.io") + "GKE Warden rejected the request.\nViolations details: "
+	bySCC        = `pods "j-" is forbidden: unable to validate against any security context constraint: `
+	unusable     = "Forbidden: not usable by user or serviceaccount"
 	byKyverno    = deniedBy("validate.kyverno.svc-fail") + "\n\nresource Pod/shop/j-x7k2p was blocked due to the following policies \n\n"
 )
 
@@ -87,8 +90,28 @@ var answers = []struct {
 	{"a quota", `pods "j-x7k2p" is forbidden: exceeded quota: none, requested: pods=1, used: pods=0, limited: pods=0`, nil},
 	{"an invalid Pod", `Pod "j-x7k2p" is invalid: spec.containers[0].image: Required value`, nil},
 	{"a webhook that is down", `Internal error occurred: failed calling webhook "validate.kyverno.svc-fail": connection refused`, nil},
-	{"another webhook", deniedBy("policy.sigstore.dev") + "[c] no signature", nil},
-	{"another webhook quoting Pod Security", deniedBy("x.example.com") + `pods "p" is forbidden: violates PodSecurity "restricted:latest": x`, nil},
+	{"another webhook", deniedBy("policy.sigstore.dev") + "[c] no signature", []string{"webhook AdmissionWebhook/policy.sigstore.dev/: [c] no signature"}},
+	{"a webhook that gives no reason", `admission webhook "a.example.com" denied the request without explanation`, []string{
+		"webhook AdmissionWebhook/a.example.com/: without explanation",
+	}},
+	{"an ignored webhook", deniedBy("hook.ignored.example.com") + "m", []string{"skipped: webhook"}},
+	{"a webhook's quota", deniedBy("quota.example.com") + `pods "p" is forbidden: exceeded quota: team, requested: pods=1`, nil},
+	{"a webhook for Kyverno's own kinds", deniedBy("validate-policy.kyverno.svc") + "spec.rules: Required", []string{
+		"webhook AdmissionWebhook/validate-policy.kyverno.svc/: spec.rules: Required",
+	}},
+	{"GKE Warden", byWarden + `{"[denied by autogke-a]":["one \"x\"","two"],"[denied by autogke-b]":["three"]}` + "\nRequested by user: 'ci', groups: 'all'.", []string{
+		"webhook GKEWarden/autogke-a/ by ci: one \"x\"\ntwo", "webhook GKEWarden/autogke-b/ by ci: three",
+	}},
+	{"GKE Warden, cut short", byWarden + `{"[denied by autogke-a]":["container web spec...`, []string{"webhook GKEWarden/autogke-a/: container web spec..."}},
+	{"OpenShift", bySCC + `[provider "anyuid": ` + unusable + `, provider restricted-v2: .hostPID: Invalid value: true, provider "nonroot": ` + unusable + "]", []string{
+		"openshift-scc SecurityContextConstraints/security-context-constraints/: provider restricted-v2: .hostPID: Invalid value: true",
+	}},
+	{"OpenShift, with no SCC to use", bySCC + `[provider "anyuid": ` + unusable + "]", []string{
+		"openshift-scc SecurityContextConstraints/security-context-constraints/: the Pod's service account may use no security context constraint",
+	}},
+	{"another webhook quoting Pod Security", deniedBy("x.example.com") + `pods "p" is forbidden: violates PodSecurity "restricted:latest": x`, []string{
+		`webhook AdmissionWebhook/x.example.com/: pods "p" is forbidden: violates PodSecurity "restricted:latest": x`,
+	}},
 }
 
 func TestFailedCreate(t *testing.T) {
@@ -123,6 +146,7 @@ func TestHugeAnswersAreBounded(t *testing.T) {
 		"Gatekeeper's lines":   {byGatekeeper + strings.Repeat("[c] m\n", 100_000), engine.MaxPerDenial},
 		"Gatekeeper's text":    {byGatekeeper + "[c] m" + strings.Repeat("\n", 1<<20), 1},
 		"Kyverno's equal keys": {byKyverno + "p:\n" + strings.Repeat(" r: m\n", 100_000), engine.MaxPerDenial},
+		"Warden's keys":        {byWarden + strings.Repeat(`"[denied by c]":["`, 100_000), engine.MaxPerDenial},
 		"Kyverno's aliases":    {byKyverno + "p: &a {r: m}\n" + strings.Repeat("q: *a\n", 10_000), 1},
 		"Kyverno's verdicts":   {deniedBy("vpol.validate.kyverno.svc") + strings.Repeat("Policy p failed: m; ", 100_000), engine.MaxPerDenial},
 	} {

@@ -154,6 +154,10 @@ func FuzzKyvernoListing(f *testing.F) { fuzzAnswers(f, byKyverno) }
 
 func FuzzKyvernoVerdicts(f *testing.F) { fuzzAnswers(f, deniedBy("vpol.validate.kyverno.svc-fail")) }
 
+func FuzzWarden(f *testing.F) { fuzzAnswers(f, byWarden) }
+
+func FuzzSCC(f *testing.F) { fuzzAnswers(f, bySCC) }
+
 func FuzzPodSecurity(f *testing.F) {
 	fuzzAnswers(f, `pods "j-x7k2p" is forbidden: violates PodSecurity "`)
 }

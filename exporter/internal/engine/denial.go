@@ -29,7 +29,8 @@ type Denial struct {
 // decides, since what follows is a policy author's text.
 func FindDenial(message string) (Denial, bool) {
 	message = message[:min(len(message), MaxDenialText)]
-	head, answer, denied := strings.Cut(message, `" denied the request: `)
+	head, answer, denied := strings.Cut(message, `" denied the request`)
+	answer = strings.TrimPrefix(strings.TrimPrefix(answer, ":"), " ")
 	// An admission policy's refusal reads "forbidden" whatever its reason, the default Invalid too.
 	if before, cause, forbidden := strings.Cut(message, " is forbidden: "); forbidden && len(before) < len(head) {
 		return Denial{Text: cause}, true

@@ -37,6 +37,9 @@ func Commands(n *violation.Notification) []string {
 		return append(workload, kubectl+getRefusals)
 	case n.Blocked && n.Engine == violation.PodSecurity && n.Namespace != "":
 		return []string{"kubectl get namespace " + n.Namespace + " --show-labels"}
+	case n.Blocked && (n.Engine == violation.Webhook || n.Engine == violation.OpenShiftSCC):
+		// These name no policy that is an object.
+		return []string{kubectl + getWarnings}
 	case n.Blocked && policy != nil:
 		// What was refused may never have existed.
 		return policy

@@ -16,11 +16,12 @@ import (
 
 // ReadDenial reads the answer of one of Kyverno's webhooks.
 func (Engine) ReadDenial(found []model.Sighting, s model.Sighting, d engine.Denial) ([]model.Sighting, error) {
-	if !strings.Contains(d.Webhook, ".kyverno.svc") {
+	family, _, _ := strings.Cut(d.Webhook, ".")
+	// The likes of validate-policy.kyverno.svc guard Kyverno's own kinds, and apply no policy.
+	if !strings.Contains(d.Webhook, ".kyverno.svc") || strings.Contains(family, "-") {
 		return found, engine.ErrNotMine
 	}
 	s.Engine = violation.Kyverno
-	family, _, _ := strings.Cut(d.Webhook, ".")
 	heading, listing, _ := strings.Cut(strings.TrimSpace(d.Text), "\n")
 	switch {
 	// Versions 1.8 and 1.9 have the second heading.
