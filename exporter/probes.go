@@ -58,13 +58,20 @@ type running struct {
 	d *daemon
 }
 
+// withDaemon adds what the pipeline does not know of itself.
+func (r running) withDaemon(o status.Overview) status.Overview {
+	o.Version, o.DryRun = r.d.Version, r.d.DryRun
+	o.Sources = append(r.d.watcher.Sources(), r.d.logs.Sources()...)
+	o.Mode, o.Leader = r.d.mode()
+	return o
+}
+
+func (r running) Brief() status.Overview { return r.withDaemon(r.Pipeline.Brief()) }
+
 func (r running) Overview() status.Overview {
-	o := r.Pipeline.Overview()
-	o.Version, o.DryRun, o.Sources = r.d.Version, r.d.DryRun, r.d.watcher.Sources()
-	o.Sources = append(o.Sources, r.d.logs.Sources()...)
+	o := r.withDaemon(r.Pipeline.Overview())
 	o.Notices = append(o.Notices, r.AuditGaps(r.d.logs.Cure)...)
 	o.Notices = append(o.Notices, r.d.watcher.Notices()...)
-	o.Mode, o.Leader = r.d.mode()
 	if err := r.d.configError.Load(); err != nil {
 		o.ConfigError = (*err).Error()
 	}

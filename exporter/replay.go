@@ -140,6 +140,8 @@ func (r replayed) Retention() status.Retention {
 	return status.Retention{Window: r.window, Cut: r.Pipeline.Retention().Cut}
 }
 
+func (r replayed) Brief() status.Overview { return r.Overview() }
+
 func (r replayed) Overview() status.Overview {
 	o := r.Pipeline.Overview()
 	o.Mode, o.Version = "replay", r.version

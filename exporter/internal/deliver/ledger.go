@@ -94,6 +94,9 @@ func New(cache *cluster.Cache, m *metrics.Metrics, log *slog.Logger, observer Ob
 // Entries yields every entry.
 func (l *Ledger) Entries() iter.Seq[*Entry] { return maps.Values(l.entries) }
 
+// EntryOf returns an episode's entry, or nil.
+func (l *Ledger) EntryOf(e *model.Episode) *Entry { return l.entries[e] }
+
 // Len returns the number of entries.
 func (l *Ledger) Len() int { return len(l.entries) }
 

@@ -116,6 +116,7 @@ func (p *Pipeline) Prune() {
 	defer p.unlock(now)
 	p.leftOut.forget(func(o *omissions) bool { return now.Sub(o.last) > showLeftOutFor })
 	p.term.attributor.Prune(now)
+	p.term.tracker.PruneCuts(now)
 	maps.DeleteFunc(p.term.fallbacks, func(_ deliver.Fallback, at schedule.Instant) bool { return now.Sub(at) > time.Hour })
 }
 

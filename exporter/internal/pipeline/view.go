@@ -6,6 +6,7 @@ import (
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/deliver"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/status"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
 	"github.com/violation-exporter/violation-exporter/routes"
@@ -23,6 +24,13 @@ func (p *Pipeline) current() iter.Seq[*deliver.Entry] {
 			}
 		}
 	}
+}
+
+// Brief returns the part of Overview that takes no walk through the violations.
+func (p *Pipeline) Brief() status.Overview {
+	now := p.lock()
+	defer p.mu.Unlock()
+	return status.Overview{Cluster: p.config.Cluster, Now: now.Time()}
 }
 
 // Overview returns the part of the overview that the pipeline knows.
@@ -55,9 +63,14 @@ func (p *Pipeline) Violations() []status.Row {
 
 // Retention says which ended violations are still known.
 func (p *Pipeline) Retention() status.Retention {
-	p.mu.Lock()
+	now := p.lock()
 	defer p.mu.Unlock()
-	return status.Retention{Window: p.config.Lifecycle.RememberEndedFor}
+	tracker := p.term.tracker
+	r := status.Retention{Window: p.config.Lifecycle.RememberEndedFor, Cut: tracker.Cuts(now)}
+	if p.running() && !p.term.resumed && now.Sub(tracker.StartedAt()) < r.Window {
+		r.Since = tracker.StartedAt().Time()
+	}
+	return r
 }
 
 func row(c *model.Episode, routing *status.Routing) status.Row {
@@ -83,24 +96,43 @@ func (p *Pipeline) Violation(fingerprint string) (status.Detail, bool) {
 	now := p.lock()
 	defer p.mu.Unlock()
 	for e := range p.current() {
-		c := e.Episode
-		if c.Key != [16]byte(key) {
-			continue
+		if e.Episode.Key == [16]byte(key) {
+			return p.detail(e, now), true
 		}
-		var n violation.Notification
-		c.Describe(&n)
-		d := status.Detail{
-			Row: row(c, p.routing(e, routings{})), Cluster: n.Cluster, Episode: n.Episode, Messages: n.Messages, Objects: n.Objects,
-			ObjectCount: n.ObjectCount, Users: n.Users, Runbook: n.Runbook, Evidence: evidence(c),
-			PolicyTitle: n.PolicyTitle, PolicyDescription: n.PolicyDescription, Release: n.Release, Exception: c.Exception,
-			Path: step(p.term.ledger.Path(e)), Deliveries: p.term.ledger.Deliveries(e, now),
-		}
-		if c.Open() {
-			d.Ending = c.Reason
-		}
-		return d, true
 	}
 	return status.Detail{}, false
+}
+
+// Listed is Violation for one that a list has shown. It needs no search.
+func (p *Pipeline) Listed(listed *status.Row) (status.Detail, bool) {
+	now := p.lock()
+	defer p.mu.Unlock()
+	if !p.running() {
+		return status.Detail{}, false
+	}
+	for _, episode := range p.term.tracker.Named(listed.Identity) {
+		e := p.term.ledger.EntryOf(episode)
+		if e != nil && e.Current() && episode.Fingerprint() == listed.Fingerprint {
+			return p.detail(e, now), true
+		}
+	}
+	return status.Detail{}, false
+}
+
+func (p *Pipeline) detail(e *deliver.Entry, now schedule.Instant) status.Detail {
+	c := e.Episode
+	var n violation.Notification
+	c.Describe(&n)
+	d := status.Detail{
+		Row: row(c, p.routing(e, routings{})), Cluster: n.Cluster, Episode: n.Episode, Messages: n.Messages, Objects: n.Objects,
+		ObjectCount: n.ObjectCount, Users: n.Users, Runbook: n.Runbook, Evidence: evidence(c),
+		PolicyTitle: n.PolicyTitle, PolicyDescription: n.PolicyDescription, Release: n.Release, Exception: c.Exception,
+		Path: step(p.term.ledger.Path(e)), Deliveries: p.term.ledger.Deliveries(e, now),
+	}
+	if c.Open() {
+		d.Ending = c.Reason
+	}
+	return d
 }
 
 func step(s routes.Step) status.Step {

@@ -36,6 +36,24 @@ receivers: [{name: log, stdout: {}}, {name: archive, stdout: {}}]
 	check("after a restart")
 }
 
+func TestAListedViolationIsFoundOpenOrEnded(t *testing.T) {
+	w := newWorld(t, oneReceiver)
+	w.put(w.refusal("Pod", "x"), w.refusal("Pod", "y"))
+	w.pass(settled)
+	w.put(w.pod("x"))
+	w.pass(settled)
+	rows := w.Violations()
+	equal(t, "rows", len(rows), 2)
+	for _, row := range rows {
+		detail, found := w.Listed(&row)
+		equal(t, "found", found, true)
+		equal(t, "what was found", detail.Fingerprint+string(detail.Status), row.Fingerprint+string(row.Status))
+	}
+	w.pass(3 * day)
+	_, found := w.Listed(&rows[0])
+	equal(t, "found once it is forgotten", found, false)
+}
+
 func TestEndingsAreKeptForADay(t *testing.T) {
 	w := newWorld(t, oneReceiver)
 	began := w.now
@@ -61,6 +79,9 @@ func TestALimitOnEndingsIsTold(t *testing.T) {
 		}
 		equal(t, limits+": endings", len(w.Violations()), 2)
 		equal(t, limits+": told", w.Retention().Cut["shop"].IsZero(), false)
+		for _, row := range w.Violations() {
+			equal(t, limits+": the list is whole after the cut", row.ResolvedAt.After(w.Retention().Cut["shop"]), true)
+		}
 		w.restart()
 		equal(t, limits+": told after a restart", w.Retention().Cut["shop"].IsZero(), false)
 		w.pass(25 * time.Hour)

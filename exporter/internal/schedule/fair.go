@@ -62,6 +62,12 @@ func (q *FairQueue[T]) Pop(now Instant) (item T, ok bool) {
 // Evict removes and returns the oldest item of the largest owner. The queue must not be empty.
 func (q *FairQueue[T]) Evict() T { return q.removeOldest(q.bySize.First()) }
 
+// EvictOf removes and returns the oldest item of an owner, which must have one.
+func (q *FairQueue[T]) EvictOf(name string) T { return q.removeOldest(q.owners[name]) }
+
+// NextOf returns the earliest time of an owner, which must have an item.
+func (q *FairQueue[T]) NextOf(name string) Instant { return q.owners[name].items.Next() }
+
 func (q *FairQueue[T]) removeOldest(o *owner[T]) T {
 	oldest := o.items.items[0]
 	q.Set(o.name, oldest, Never)

@@ -21,7 +21,7 @@ type Retention struct {
 	Window time.Duration
 	// Since is when the exporter began without an earlier state, if that is inside the window.
 	Since time.Time
-	// Cut has, for each namespace, the latest ending in the window that a limit pushed out.
+	// Cut has, for each namespace, the time in the window up to which a limit may have pushed endings out.
 	Cut map[string]time.Time
 }
 

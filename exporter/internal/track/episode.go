@@ -112,7 +112,7 @@ func (t *Tracker) end(v *tracked, now schedule.Instant) {
 	t.observer.Changed(&v.Episode, now)
 	t.deadlines.Set(v, schedule.Never)
 	t.remembered.Set(v.Namespace, v, v.Ended)
-	t.limitRemembered(v)
+	t.limitRemembered(v.Namespace)
 }
 
 // forget drops an episode that has ended.

@@ -7,6 +7,7 @@ import (
 	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/multimap"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
+	"github.com/violation-exporter/violation-exporter/exporter/violation"
 )
 
 // index finds the episode of a sighting, and those that a change in the cluster bears on.
@@ -163,6 +164,15 @@ func (t *Tracker) InNamespace(namespace string) []*model.Episode {
 		}
 	}
 	return open
+}
+
+// Named returns the open and remembered episodes that may be of an identity.
+func (t *Tracker) Named(id violation.Identity) []*model.Episode {
+	var episodes []*model.Episode
+	for v := range t.named(name{id.Namespace, id.Workload.Kind, id.Workload.Name, id.Engine, id.Policy, id.Rule}) {
+		episodes = append(episodes, &v.Episode)
+	}
+	return episodes
 }
 
 func (x *index) all() iter.Seq[*tracked] { return x.byName.Values() }

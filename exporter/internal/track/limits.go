@@ -66,18 +66,3 @@ func (t *Tracker) evict(v *tracked, now schedule.Instant) {
 	t.observer.Evicted("violations", v.Namespace)
 	t.end(v, now)
 }
-
-// limitRemembered forgets endings early, once v has ended and there are too many.
-func (t *Tracker) limitRemembered(v *tracked) {
-	if t.spaces[v.Namespace].ended > t.Limits.ViolationsPerNamespace {
-		t.forgetEarly(v)
-	}
-	for t.remembered.Len() > t.Limits.Violations {
-		t.forgetEarly(t.remembered.Evict())
-	}
-}
-
-func (t *Tracker) forgetEarly(v *tracked) {
-	t.observer.Evicted("tombstones", v.Namespace)
-	t.forget(v)
-}

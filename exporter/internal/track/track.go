@@ -79,6 +79,8 @@ type Tracker struct {
 	// deadlines has the episodes that have not ended. remembered has the rest, by their end.
 	deadlines  schedule.Queue[*tracked]
 	remembered schedule.FairQueue[*tracked]
+	// cut has the latest ending of each namespace that a limit pushed out of remembered.
+	cut map[string]schedule.Instant
 	// startedAt is zero until Start is over. Our own downtime is no evidence, so expiry counts from it.
 	startedAt schedule.Instant
 	// resuming is set during a Start that follows an earlier leader.
@@ -89,7 +91,7 @@ type Tracker struct {
 func New(cache *cluster.Cache, m *metrics.Metrics, observer Observer) *Tracker {
 	return &Tracker{
 		cache: cache, metrics: m, observer: observer, index: newIndex(),
-		suspended: map[*tracked]struct{}{}, demanding: map[*tracked]struct{}{},
+		suspended: map[*tracked]struct{}{}, demanding: map[*tracked]struct{}{}, cut: map[string]schedule.Instant{},
 	}
 }
 
@@ -100,6 +102,7 @@ func (t *Tracker) Tally() Tally { return t.tally }
 // left the state, so that any sighting it does not know is news.
 func (t *Tracker) Start(resumed bool, now schedule.Instant) {
 	t.startedAt, t.resuming = now, resumed
+	t.inferCuts()
 	for v := range t.all() {
 		v.mergeStoredCounts()
 		if v.Ended != 0 {

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -43,7 +44,11 @@ type overview struct {
 }
 
 func (a *api) overview(w http.ResponseWriter, _ *http.Request, v viewer) error {
-	o := overview{Overview: a.source.Overview(), User: v.name(), Restricted: v.restricted}
+	read := a.source.Overview
+	if v.restricted {
+		read = a.source.Brief
+	}
+	o := overview{Overview: read(), User: v.name(), Restricted: v.restricted}
 	o.Incomplete = slices.ContainsFunc(o.Sources, func(s status.Source) bool { return s.State == "failing" || s.State == "forbidden" })
 	if v.restricted {
 		o.Overview = tenantOverview(o.Overview)
@@ -56,7 +61,7 @@ func (a *api) overview(w http.ResponseWriter, _ *http.Request, v viewer) error {
 // empty list as a clean cluster.
 func (a *api) unlessStandby(next endpoint) endpoint {
 	return func(w http.ResponseWriter, r *http.Request, v viewer) error {
-		o := a.source.Overview()
+		o := a.source.Brief()
 		switch {
 		case v.caller != nil && (o.Mode == "standby" || o.Mode == "starting"):
 			// Behind a Service, callers meet a replica that is taking over without having chosen it.
@@ -101,7 +106,7 @@ func (a *api) download(w http.ResponseWriter, r *http.Request, v viewer) error {
 	w.Header().Set("Content-Type", "text/csv; charset=utf-8")
 	w.Header().Set("Content-Disposition", `attachment; filename="violations.csv"`)
 	// The only possible error is a client that has gone away.
-	_ = writeCSV(w, csvColumns(a.source.Overview().Cluster, facets.labels()), matches)
+	_ = writeCSV(w, csvColumns(a.source.Brief().Cluster, facets.labels()), matches)
 	return nil
 }
 
@@ -124,28 +129,35 @@ func (a *api) lines(w http.ResponseWriter, r *http.Request, v viewer) error {
 
 func (a *api) violation(w http.ResponseWriter, r *http.Request, v viewer) error {
 	fingerprint := strings.ToLower(r.PathValue("fingerprint"))
-	missing := refuse(http.StatusNotFound, "no open or recently ended violation has the fingerprint %q", fingerprint)
-	// Anyone can compute a fingerprint. So the rights are settled before the
-	// lookup, and another tenant's violation is answered as one that does not exist.
-	if v.restricted {
-		visible, err := v.visible(r.Context(), a.cache.get())
-		if err != nil {
-			return err
-		}
-		if !visible.has(fingerprint) {
-			return missing
-		}
+	d, found, err := a.detail(r.Context(), v, fingerprint)
+	if err != nil {
+		return err
 	}
-	d, ok := a.source.Violation(fingerprint)
-	if !ok {
-		return missing
-	}
-	if v.restricted {
-		d = tenantDetail(d)
+	if !found {
+		return refuse(http.StatusNotFound, "no open or recently ended violation has the fingerprint %q", fingerprint)
 	}
 	d.Messages, d.Objects, d.Users = array(d.Messages), array(d.Objects), array(d.Users)
 	d.Evidence, d.Deliveries, d.Path = array(d.Evidence), array(d.Deliveries), stepWithArrays(d.Path)
 	return writeJSON(w, http.StatusOK, d)
+}
+
+// detail settles a tenant's rights before the lookup. Anyone can compute a
+// fingerprint, so another tenant's violation is answered as one that does not exist.
+func (a *api) detail(ctx context.Context, v viewer, fingerprint string) (d status.Detail, found bool, err error) {
+	if !v.restricted {
+		d, found = a.source.Violation(fingerprint)
+		return d, found, nil
+	}
+	visible, err := v.visible(ctx, a.cache.get())
+	if err != nil {
+		return d, false, err
+	}
+	row := visible.find(fingerprint)
+	if row == nil {
+		return d, false, nil
+	}
+	d, found = a.source.Listed(row)
+	return tenantDetail(d), found, nil
 }
 
 func (a *api) routes(w http.ResponseWriter, _ *http.Request, v viewer) error {

@@ -122,6 +122,19 @@ func TestATenantLearnsNothingOfOthers(t *testing.T) {
 	}
 }
 
+func TestATenantsRequestsHoldUpNoDelivery(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		source := smallCluster()
+		h, _ := sharedPage(source)
+		for _, target := range []string{"overview", "routes", "violations", "violations.csv", "violations.jsonl", "violations/" + checkout().Fingerprint} {
+			get(authorized(h, "Bearer payments"), "/api/v1/"+target)
+		}
+		if source.walks != 0 || source.loads != 1 {
+			t.Errorf("%d walks and %d copies, want only one copy", source.walks, source.loads)
+		}
+	})
+}
+
 func TestRefusals(t *testing.T) {
 	h, cluster := sharedPage(smallCluster())
 	for _, header := range []string{"", "Bearer", "Bearer ", "Basic admin", "admin", "Bearer stale", "Bearer " + strings.Repeat("a", maxTokenBytes+1)} {

@@ -59,8 +59,14 @@ func (s *snapshot) namespaces() []string {
 	return names
 }
 
-func (s *snapshot) has(fingerprint string) bool {
-	return slices.ContainsFunc(s.sorted[orders()[0].name](), func(r *status.Row) bool { return r.Fingerprint == fingerprint })
+// find returns nil if no row has the fingerprint.
+func (s *snapshot) find(fingerprint string) *status.Row {
+	for _, row := range s.sorted[orders()[0].name]() {
+		if row.Fingerprint == fingerprint {
+			return row
+		}
+	}
+	return nil
 }
 
 // only returns a snapshot that holds nothing of any other namespace, so that

@@ -16,6 +16,8 @@ var unlabelled = &status.Routing{}
 
 // madeUp is a Source that holds whatever a test puts in it.
 type madeUp struct {
+	// walks counts the calls, other than loads, that make a real source visit every violation.
+	walks    int
 	mu       sync.Mutex
 	overview status.Overview
 	rows     []status.Row
@@ -32,7 +34,12 @@ func (m *madeUp) change(f func()) {
 	f()
 }
 
-func (m *madeUp) Overview() (o status.Overview) {
+func (m *madeUp) Overview() status.Overview {
+	m.change(func() { m.walks++ })
+	return m.Brief()
+}
+
+func (m *madeUp) Brief() (o status.Overview) {
 	m.change(func() { o = m.overview })
 	return o
 }
@@ -48,10 +55,15 @@ func (m *madeUp) Retention() (r status.Retention) {
 }
 
 func (m *madeUp) Violation(fingerprint string) (status.Detail, bool) {
+	m.change(func() { m.walks++ })
+	return m.Listed(&status.Row{Fingerprint: fingerprint})
+}
+
+func (m *madeUp) Listed(listed *status.Row) (status.Detail, bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, r := range m.rows {
-		if r.Fingerprint == fingerprint {
+		if r.Fingerprint == listed.Fingerprint {
 			d := m.detail
 			d.Row = r
 			return d, true
@@ -61,7 +73,7 @@ func (m *madeUp) Violation(fingerprint string) (status.Detail, bool) {
 }
 
 func (m *madeUp) Routes() (root status.Route) {
-	m.change(func() { root = m.routes })
+	m.change(func() { root, m.walks = m.routes, m.walks+1 })
 	return root
 }
 

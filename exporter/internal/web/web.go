@@ -10,12 +10,20 @@ import (
 )
 
 // Source is the pipeline as the page sees it. It is called concurrently.
+//
+// Overview, Violations, Violation and Routes visit every violation while
+// deliveries wait. So a tenant's request reaches none of them, apart from the
+// one copy of Violations that all requests share.
 type Source interface {
+	// Brief is Overview without its receivers, history, notices and faults.
+	Brief() status.Overview
 	Overview() status.Overview
 	// Violations returns an unsorted copy that the caller may keep.
 	Violations() []status.Row
 	Retention() status.Retention
 	Violation(fingerprint string) (status.Detail, bool)
+	// Listed is Violation for a row of Violations.
+	Listed(*status.Row) (status.Detail, bool)
 	Routes() status.Route
 }
 

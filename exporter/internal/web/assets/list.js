@@ -70,7 +70,7 @@ function endedNote(ended) {
     : `Endings of the last ${period(ended.window_seconds)}.`;
   return h('p.window', { key: 'window' },
     none(`${scope} A violation that came back is listed as open.`),
-    ended.cut_until && h('strong.cut', ` Some that ended up to ${moment(ended.cut_until)} may be missing: more ended than the limits keep.`));
+    ended.cut_until && h('strong.cut', ` Some that ended up to ${moment(ended.cut_until)} may be missing: only so many are kept.`));
 }
 
 // breakdown counts the matches of all pages by group.
