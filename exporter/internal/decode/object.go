@@ -40,9 +40,8 @@ func Object(kind model.Kind, object runtime.Object, now schedule.Instant) *clust
 		Key: model.KeyOf(meta.Namespace, kind, meta.Name), UID: model.HashOf(string(meta.UID)),
 		Created: schedule.At(meta.CreationTimestamp.Time), Deleting: meta.DeletionTimestamp != nil,
 	}
-	// A Node controls its static Pods' mirrors, and is nothing that a team edits.
-	// Nor does a Namespace belong to anything but itself.
-	if owner := metav1.GetControllerOfNoCopy(meta); owner != nil && owner.Kind != "Node" && kind != model.Namespace {
+	// A Namespace belongs to nothing but itself.
+	if owner := controllerOf(meta); owner != nil && kind != model.Namespace {
 		o.Owner = cluster.Owner{
 			Ref: model.Ref{Kind: model.KindAt(owner.APIVersion, owner.Kind), Name: owner.Name},
 			UID: model.HashOf(string(owner.UID)),
@@ -71,6 +70,14 @@ func Object(kind model.Kind, object runtime.Object, now schedule.Instant) *clust
 		}
 	}
 	return o
+}
+
+// controllerOf passes over a Node: it controls its static Pods' mirrors, and is nothing that a team edits.
+func controllerOf(meta *metav1.ObjectMeta) *metav1.OwnerReference {
+	if owner := metav1.GetControllerOfNoCopy(meta); owner != nil && owner.Kind != "Node" {
+		return owner
+	}
+	return nil
 }
 
 // readController fills in what o wants, and returns its Pod template. That is nil

@@ -83,6 +83,13 @@ func (f *Feed) Put(object runtime.Object) {
 	f.store.put(object, live, now)
 }
 
+// Keep takes, during a list, an object that has not changed since it was put. It
+// reports that this is enough, so that the object need not be decoded.
+func (f *Feed) Keep(uid model.Hash) bool {
+	f.listing[uid] = struct{}{}
+	return true
+}
+
 // Delete takes an object's last state.
 func (f *Feed) Delete(object runtime.Object) {
 	now := f.p.lock()

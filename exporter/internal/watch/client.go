@@ -3,22 +3,18 @@ package watch
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"io"
 	"path"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/wire"
 )
 
 // client lists and watches each kind in its cheapest form: metadata alone where
@@ -32,12 +28,12 @@ type client struct {
 }
 
 func newClient(cfg *rest.Config) (client, error) {
+	// client-go decodes only the Status of an error.
 	scheme := runtime.NewScheme()
-	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, appsv1.AddToScheme, batchv1.AddToScheme, metav1.AddMetaToScheme)
-	if err := kinds.AddToScheme(scheme); err != nil {
-		return client{}, err
-	}
+	metav1.AddToGroupVersion(scheme, corev1.SchemeGroupVersion)
 	cfg = rest.CopyConfig(cfg)
+	// To inflate a list costs more than all else that is done with an unchanged object.
+	cfg.DisableCompression = true
 	cfg.GroupVersion, cfg.NegotiatedSerializer = &corev1.SchemeGroupVersion, serializer.NewCodecFactory(scheme).WithoutConversion()
 	shared, err := rest.RESTClientFor(cfg)
 	if err != nil {
@@ -66,7 +62,13 @@ func groupPath(group, version string) string {
 }
 
 func (c client) get(ctx context.Context, location string, into runtime.Object) error {
-	return unmarshalResult(c.rest.Get().AbsPath(location).Do(ctx), &into)
+	result := c.rest.Get().AbsPath(location).Do(ctx)
+	// Error has the server's own words, which Raw's error lacks.
+	if err := result.Error(); err != nil {
+		return err
+	}
+	data, _ := result.Raw()
+	return json.Unmarshal(data, into)
 }
 
 func (c client) request(e endpoint, options metav1.ListOptions) *rest.Request {
@@ -82,7 +84,8 @@ func (c client) request(e endpoint, options metav1.ListOptions) *rest.Request {
 		if options.Watch {
 			as = ";as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 		}
-		accept = runtime.ContentTypeProtobuf + as + "," + runtime.ContentTypeJSON + as
+		// An aggregated server may have only whole objects.
+		accept = runtime.ContentTypeProtobuf + as + "," + runtime.ContentTypeJSON + as + "," + runtime.ContentTypeJSON
 	} else if e.isJSON() {
 		accept = runtime.ContentTypeJSON
 	}
@@ -90,97 +93,18 @@ func (c client) request(e endpoint, options metav1.ListOptions) *rest.Request {
 		SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
 }
 
-// unreadable is an object with a field of a shape that was not expected.
-type unreadable struct {
-	metav1.PartialObjectMetadata
-	err error
-}
-
-func (e endpoint) unmarshal(data []byte) runtime.Object {
-	object := e.New()
-	// An error of this kind does not keep the other fields from being read.
-	if err := json.Unmarshal(data, object); err != nil {
-		return &unreadable{metav1.PartialObjectMetadata{ObjectMeta: *decode.Meta(object)}, err}
-	}
-	return object
-}
-
 // page hands over the objects of one page of a list.
-func (c client) page(ctx context.Context, e endpoint, options metav1.ListOptions, each func(runtime.Object)) (metav1.ListMeta, error) {
-	result := c.request(e, options).Do(ctx)
-	if e.isJSON() {
-		var list struct {
-			Metadata metav1.ListMeta
-			Items    []json.RawMessage
-		}
-		err := unmarshalResult(result, &list)
-		for _, item := range list.Items {
-			each(e.unmarshal(item))
-		}
-		return list.Metadata, err
-	}
-	list, err := result.Get()
-	if err != nil {
-		return metav1.ListMeta{}, err
-	}
-	head, err := meta.ListAccessor(list)
-	if err != nil {
-		return metav1.ListMeta{}, err
-	}
-	return metav1.ListMeta{ResourceVersion: head.GetResourceVersion(), Continue: head.GetContinue()},
-		meta.EachListItem(list, func(object runtime.Object) error {
-			each(object)
-			return nil
-		})
-}
-
-func unmarshalResult[T any](result rest.Result, into *T) error {
-	// Error has the server's own words, which Raw's error lacks.
-	if err := result.Error(); err != nil {
-		return err
-	}
-	data, _ := result.Raw()
-	return json.Unmarshal(data, into)
-}
-
-func (c client) watch(ctx context.Context, e endpoint, options metav1.ListOptions) (watch.Interface, error) {
-	options.Watch = true
-	if !e.isJSON() {
-		return c.request(e, options).Watch(ctx)
-	}
+func (c client) page(ctx context.Context, e endpoint, options metav1.ListOptions, each func(*wire.Object)) (metav1.ListMeta, error) {
 	body, err := c.request(e, options).Stream(ctx)
 	if err != nil {
-		return nil, err
+		return metav1.ListMeta{}, err
 	}
-	events := &jsonEvents{endpoint: e, body: body, values: json.NewDecoder(body)}
-	return watch.NewStreamWatcherWithLogger(quiet, events, events), nil
+	defer body.Close()
+	return wire.ReadList(body, each)
 }
 
-// jsonEvents decodes a watch's stream.
-type jsonEvents struct {
-	endpoint
-	body   io.Closer
-	values *json.Decoder
-}
-
-func (j *jsonEvents) Decode() (watch.EventType, runtime.Object, error) {
-	var event struct {
-		Type   watch.EventType
-		Object json.RawMessage
-	}
-	if err := j.values.Decode(&event); err != nil {
-		return "", nil, err
-	}
-	if event.Type == watch.Error {
-		status := &metav1.Status{}
-		return event.Type, status, json.Unmarshal(event.Object, status)
-	}
-	return event.Type, j.unmarshal(event.Object), nil
-}
-
-func (j *jsonEvents) Close() { _ = j.body.Close() }
-
-// AsObject implements watch.Reporter.
-func (j *jsonEvents) AsObject(err error) runtime.Object {
-	return &metav1.Status{Status: metav1.StatusFailure, Message: fmt.Sprintf("read the watch of %s: %v", j.Resource, err)}
+// watch opens a watch of what has happened since a resource version.
+func (c client) watch(ctx context.Context, e endpoint, version string, seconds int64) (io.ReadCloser, error) {
+	options := metav1.ListOptions{Watch: true, ResourceVersion: version, TimeoutSeconds: &seconds, AllowWatchBookmarks: true}
+	return c.request(e, options).Stream(ctx)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/catalog"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 )
 
 // defined is the feed of CRDs. It keeps their names, which are those of their resources.
@@ -89,6 +90,9 @@ func (d *defined) Forbidden() {
 func (d *defined) Failing()  {}
 func (d *defined) Watching() {}
 func (d *defined) Settle()   {}
+
+// Keep has the CRD read again: names are kept, and no UIDs.
+func (d *defined) Keep(model.Hash) bool { return false }
 
 // Unreadable is never called, since metadata has only one shape.
 func (d *defined) Unreadable(runtime.Object, error) {}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,19 +11,12 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/tools/cache"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 )
-
-const pageSize = 500
-
-// quiet silences client-go. The informer reports for itself, without repeating.
-var quiet = logr.Discard()
 
 var errStalled = errors.New("the API server stopped answering without closing the watch")
 
@@ -32,6 +24,7 @@ var errStalled = errors.New("the API server stopped answering without closing th
 type feed interface {
 	BeginList()
 	Put(runtime.Object)
+	Keep(uid model.Hash) bool
 	Delete(runtime.Object)
 	Unreadable(runtime.Object, error)
 	EndList()
@@ -41,9 +34,8 @@ type feed interface {
 	Settle()
 }
 
-// informer is a client-go reflector's source and its store. It stores nothing:
-// each page of a list goes to the feed as it comes, so that a list of 150,000
-// Pods is never in memory at once.
+// informer lists and watches one kind. It stores no objects: each goes to the feed
+// as it is read, so that memory depends on the largest object, and not on their number.
 type informer struct {
 	w *Watcher
 	endpoint
@@ -52,7 +44,17 @@ type informer struct {
 	settled chan struct{}
 	settle  func()
 	relist  chan struct{}
-	stalled atomic.Bool
+	// mustReread makes the next list forget what has been read.
+	mustReread atomic.Bool
+
+	// Only the goroutine of run uses these.
+	reader decode.Reader
+	read   versions
+	// position is the resource version up to which the watch has been read.
+	position []byte
+	// pageLimit is the most objects that a page is asked for.
+	pageLimit    int
+	watchRefused bool
 
 	contact     prometheus.Gauge
 	lastContact atomic.Int64
@@ -65,6 +67,7 @@ type informer struct {
 func (w *Watcher) newInformer(e endpoint, f feed) *informer {
 	i := &informer{
 		w: w, endpoint: e, feed: f, state: starting, settled: make(chan struct{}), relist: make(chan struct{}, 1),
+		reader: decode.Reader{Kind: e.Kind}, read: versions{}, pageLimit: maxPage,
 		contact: w.metrics.WatchContact.WithLabelValues(e.Resource),
 	}
 	i.settle = sync.OnceFunc(func() {
@@ -109,15 +112,20 @@ func (i *informer) run(ctx context.Context) {
 			// Permissions change rarely, and each refusal is a line in the audit log.
 			wait *= 4
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(wait):
-		}
+		sleep(ctx, wait)
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
 	}
 }
 
 func (i *informer) listAndWatch(ctx context.Context) error {
-	ctx, cancel := context.WithCancel(logr.NewContext(ctx, quiet))
+	// The informer reports for itself, without repeating.
+	ctx, cancel := context.WithCancel(logr.NewContext(ctx, logr.Discard()))
 	defer cancel()
 	go func() {
 		select {
@@ -126,91 +134,45 @@ func (i *informer) listAndWatch(ctx context.Context) error {
 		case <-ctx.Done():
 		}
 	}()
-	// The reflector lists on a goroutine that it does not wait for when it is cancelled.
-	var listing sync.Mutex
-	defer listing.Lock()
-	source := &cache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
-			if !listing.TryLock() {
-				return nil, context.Canceled
-			}
-			defer listing.Unlock()
-			return i.list(ctx)
-		},
-		WatchFuncWithContext: i.watch,
+	if err := i.mayWatch(ctx); err != nil {
+		return err
 	}
-	retry := backoff()
-	options := cache.ReflectorOptions{Name: i.Resource, Logger: &quiet, Backoff: &retry}
-	return cache.NewReflectorWithOptions(pagedOnly{source}, nil, i, options).ListAndWatchWithContext(ctx)
-}
-
-// pagedOnly turns streaming lists off, since a reflector gathers those in memory.
-type pagedOnly struct{ *cache.ListWatch }
-
-func (pagedOnly) IsWatchListSemanticsUnSupported() bool { return true }
-
-// list is always consistent: a stale one, from a lagging server's cache, would
-// look like deletions.
-func (i *informer) list(ctx context.Context) (runtime.Object, error) {
-	i.feed.BeginList()
-	i.stalled.Store(false)
-	for options := (metav1.ListOptions{Limit: pageSize}); ; {
-		pageCtx, cancel := context.WithTimeout(ctx, i.w.timeout)
-		head, err := i.w.client.page(pageCtx, i.endpoint, options, i.put)
-		cancel()
-		if err != nil {
-			if errors.Is(pageCtx.Err(), context.DeadlineExceeded) {
-				err = errStalled
-			}
-			return nil, i.failed(ctx, err)
-		}
-		i.contacted()
-		if head.Continue == "" {
-			return &metav1.List{ListMeta: head}, nil
-		}
-		options.Continue = head.Continue
-	}
-}
-
-// watch asks the server to end the watch before the timeout. One that lasts
-// longer has stalled.
-func (i *informer) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-	if i.stalled.Load() {
-		return nil, errStalled
-	}
-	seconds := max(int64((i.w.timeout/2+rand.N(i.w.timeout/4+1))/time.Second), 1)
-	options.TimeoutSeconds = &seconds
-	watchCtx, cancel := context.WithTimeout(ctx, i.w.timeout)
-	end := sync.OnceFunc(func() {
-		if errors.Is(watchCtx.Err(), context.DeadlineExceeded) {
-			i.stalled.Store(true)
-			_ = i.failed(ctx, errStalled)
-		}
-		cancel()
-	})
-	events, err := i.w.client.watch(watchCtx, i.endpoint, options)
+	version, err := i.list(ctx)
 	if err != nil {
-		end()
-		if i.stalled.Load() || apierrors.IsResourceExpired(err) || apierrors.IsGone(err) {
-			return nil, err
-		}
-		return nil, i.failed(ctx, err)
+		return err
 	}
-	if watchCtx.Err() == nil {
-		i.contacted()
-		i.w.report(i, nil)
+	i.position = []byte(version)
+	err = i.follow(ctx)
+	i.watchRefused = apierrors.IsForbidden(err)
+	if i.watchRefused {
+		// The state may have been forbidden all along, and the list has made the feed forget that.
+		i.feed.Forbidden()
 	}
-	return ending{events, end}, nil
+	return err
 }
 
-type ending struct {
-	watch.Interface
-	end func()
+// mayWatch keeps a role that grants list alone from causing one list after another.
+func (i *informer) mayWatch(ctx context.Context) error {
+	if !i.watchRefused {
+		return nil
+	}
+	watchCtx, cancel := context.WithTimeout(ctx, i.w.timeout)
+	defer cancel()
+	body, err := i.w.client.watch(watchCtx, i.endpoint, string(i.position), 1)
+	if apierrors.IsForbidden(err) {
+		return i.failed(ctx, err)
+	}
+	if err == nil {
+		_ = body.Close()
+	}
+	i.watchRefused = false
+	return nil
 }
 
-func (e ending) Stop() {
-	e.end()
-	e.Interface.Stop()
+// reread has every object listed and decoded again.
+func (i *informer) reread() {
+	i.mustReread.Store(true)
+	signal(i.relist)
 }
 
 func (i *informer) failed(ctx context.Context, err error) error {
@@ -223,6 +185,10 @@ func (i *informer) failed(ctx context.Context, err error) error {
 	if i.Role == decode.TeamRoutes {
 		// Starting without these would reroute and unsnooze, so that waits about a minute.
 		patience = 10
+	}
+	if apierrors.IsForbidden(err) {
+		// The feed may drop its objects.
+		clear(i.read)
 	}
 	failures := i.w.report(i, err)
 	if apierrors.IsForbidden(err) || !i.essential() && failures >= patience {
@@ -240,44 +206,3 @@ func (i *informer) contacted() {
 		i.contact.Set(float64(now))
 	}
 }
-
-func (i *informer) put(object runtime.Object) {
-	if bad, ok := object.(*unreadable); ok {
-		i.feed.Unreadable(&bad.PartialObjectMetadata, bad.err)
-	} else {
-		i.feed.Put(object)
-	}
-}
-
-// Add implements cache.ReflectorStore.
-func (i *informer) Add(object any) error { return i.Update(object) }
-
-// Update implements cache.ReflectorStore.
-func (i *informer) Update(object any) error {
-	i.contacted()
-	i.put(object.(runtime.Object))
-	return nil
-}
-
-// Delete implements cache.ReflectorStore.
-func (i *informer) Delete(object any) error {
-	i.contacted()
-	gone := object.(runtime.Object)
-	if bad, ok := gone.(*unreadable); ok {
-		gone = i.New()
-		*decode.Meta(gone) = bad.ObjectMeta
-	}
-	i.feed.Delete(gone)
-	return nil
-}
-
-// Replace implements cache.ReflectorStore. The feed has had the list's objects already.
-func (i *informer) Replace([]any, string) error {
-	i.feed.EndList()
-	i.w.metrics.Lists.WithLabelValues(i.Resource).Inc()
-	i.settle()
-	return nil
-}
-
-// Resync implements cache.ReflectorStore. None is asked for.
-func (i *informer) Resync() error { return nil }

@@ -113,7 +113,7 @@ func (w *Watcher) Reread() {
 	defer w.mu.Unlock()
 	for i := range w.informers {
 		if i.Role == decode.Events || i.Role == decode.Reports {
-			signal(i.relist)
+			i.reread()
 		}
 	}
 }
