@@ -233,6 +233,7 @@ func TestPreflight(t *testing.T) {
 		"could not tell":  testCouldNotTell,
 		"dependencies":    testDependenciesOfTheSameChange,
 		"custom kinds":    testCustomKinds,
+		"names":           testNames,
 		"quota":           testQuota,
 		"pods only":       testPodsOnly,
 		"paging":          testADryRunPagesNobodyAndHidesNothing,

@@ -163,6 +163,19 @@ func testCustomKinds(t *testing.T, w *world) {
 		"-n", "custom", "-").expect(t, 1, "Rollout/root Pod denied pod-security/PodSecurity/baseline", "Rollout/partial Pod unknown template")
 }
 
+func testNames(t *testing.T, w *world) {
+	w.namespace(t, "names", policed())
+	// With a run's time and the last index, the first name makes a host name of 63 letters, and the second one of 64.
+	const indexed = "completionMode: Indexed, completions: 20"
+	fits, tooLong := strings.Repeat("a", 51), strings.Repeat("b", 52)
+	generated := strings.Replace(workload("batch/v1", "Job", "run", jobSpec("run", privileged, "")), "{name: run}", "{generateName: run-}", 1)
+	r := preflight(t, w.ci, cronJob(fits, "", indexed)+cronJob(tooLong, "", indexed)+generated, "-n", "names", "-")
+	r.expect(t, 1, "CronJob/"+tooLong+" Job denied invalid", "Job/run- Pod denied pod-security/PodSecurity/baseline")
+	if fingerprint := r.Findings[1].Fingerprint; fingerprint != "" {
+		t.Errorf("a Job with no name has the fingerprint %s", fingerprint)
+	}
+}
+
 // The daemon can tell an Event from a real one only if it is about a reserved name.
 func testPodsOnly(t *testing.T, w *world) {
 	w.namespace(t, "pods-only", policed())

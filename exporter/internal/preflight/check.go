@@ -19,6 +19,7 @@ import (
 var (
 	podKind    = schema.GroupVersionKind{Version: "v1", Kind: "Pod"}
 	claimKind  = schema.GroupVersionKind{Version: "v1", Kind: "PersistentVolumeClaim"}
+	jobKind    = schema.GroupVersionKind{Group: "batch", Version: "v1", Kind: "Job"}
 	secretKind = schema.GroupVersionKind{Version: "v1", Kind: "Secret"}
 )
 
@@ -103,8 +104,12 @@ func (c *check) askForChildren(ctx context.Context, parent *unstructured.Unstruc
 // createAsController creates an object under a name that marks it as a dry run,
 // and that nothing else has. The answer has the object's own name again.
 func (c *check) createAsController(ctx context.Context, r resource, object *unstructured.Unstructured) answer {
+	name := dryrun.Name
+	if object.GroupVersionKind() == jobKind {
+		name = dryrun.JobName
+	}
 	marked := object.DeepCopy()
-	marked.SetName(dryrun.Name(cmp.Or(object.GetName(), object.GetGenerateName())))
+	marked.SetName(name(cmp.Or(object.GetName(), object.GetGenerateName())))
 	a := c.client.create(ctx, r, marked)
 	if a.admitted != nil {
 		a.admitted.SetName(object.GetName())
@@ -166,7 +171,10 @@ func (c *check) record(object *unstructured.Unstructured, found ...Finding) {
 		if c.object.GroupVersionKind() == namespaceKind {
 			f.Namespace = c.object.GetName()
 		}
-		if f.Cause == Policy && !f.kindUnknown {
+		// Without a name, the workload's fingerprint depends on the one that it will be given.
+		if f.Workload.Name == "" {
+			f.Workload.Name = c.object.GetGenerateName()
+		} else if f.Cause == Policy && !f.kindUnknown {
 			f.Fingerprint = f.Identity.Fingerprint(c.Cluster)
 		}
 	}
