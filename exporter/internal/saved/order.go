@@ -53,11 +53,12 @@ func (r record) asCreated() (change, bool) {
 	}
 	var fields map[string]json.RawMessage
 	policy, err := r.decode()
-	if err != nil || json.Unmarshal(r.object, &fields) != nil {
+	if err != nil || unpack(r.object, &fields) != nil {
 		return change{}, false
 	}
 	delete(fields, "status")
-	r.object, err = json.Marshal(fields)
+	withoutStatus, err := json.Marshal(fields)
+	r.object = pack(withoutStatus)
 	return change{r, min(schedule.At(decode.Meta(policy).CreationTimestamp.Time), r.when())}, err == nil
 }
 

@@ -3,7 +3,6 @@ package saved
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"log/slog"
 	"maps"
 	"math"
@@ -140,10 +139,10 @@ func (p *player) runUntil(end schedule.Instant) {
 func (r record) decode() (runtime.Object, error) {
 	if !r.newerEvent {
 		object := r.kind.New()
-		return object, json.Unmarshal(r.object, object)
+		return object, unpack(r.object, object)
 	}
 	var e eventsv1.Event
-	err := json.Unmarshal(r.object, &e)
+	err := unpack(r.object, &e)
 	core := &corev1.Event{
 		ObjectMeta: e.ObjectMeta, InvolvedObject: e.Regarding, Related: e.Related,
 		Type: e.Type, Reason: e.Reason, Message: e.Note, Source: e.DeprecatedSource, Count: e.DeprecatedCount,

@@ -39,7 +39,7 @@ type record struct {
 	change string
 	// time is zero if the file gives none.
 	time   time.Time
-	object json.RawMessage
+	object packed
 	// newerEvent says that object is an events.k8s.io Event.
 	newerEvent bool
 }
@@ -94,7 +94,7 @@ func (in *Input) addObject(o manifest.Object, r record) error {
 	if !watched {
 		return nil
 	}
-	r.place, r.kind, r.object = place{o.Place, in.files}, kind, o.JSON
+	r.place, r.kind, r.object = place{o.Place, in.files}, kind, pack(o.JSON)
 	r.newerEvent = strings.HasPrefix(strings.ToLower(o.APIVersion), eventsGroup+"/")
 	in.records = append(in.records, r)
 	return nil
