@@ -70,6 +70,11 @@ var files = []struct{ name, text, want string }{
 	{"bad items", `{"kind":"List","items":7}`, `f:1: the "items" of a list must be an array`},
 	{"endless arrays", strings.Repeat("[", 99) + strings.Repeat("]", 99), "f:1: " + noObject},
 	{"bad YAML", podYAML + "---\n" + podYAML + "  uid: a: b\n", "f:10: not YAML: mapping values are not allowed in this context"},
+	{"tabs", "a:\n\tb: c\n", "f:2: not YAML: found character that cannot start any token; indent with spaces, not tabs"},
+	{
+		"a no-break space", "a:\u00a0b\nc: d\n",
+		"f:2: not YAML: mapping values are not allowed in this context; the document has a no-break space (U+00A0), which YAML does not take for a space",
+	},
 	{"a repeated key", podYAML + "kind: Job\n", `f:5: not YAML: key "kind" already set in map`},
 	{"an anchor in itself", "a: &a [*a]\n", "f:1: not YAML: anchor 'a' value contains itself"},
 	{

@@ -179,10 +179,21 @@ func (s *yamlSplitter) toJSON(text []byte, placeOf func(textLine int) Place) (js
 	// The cause can quote the file.
 	quoted := strconv.Quote(cause[:min(len(cause), 200)])
 	cause = strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `"`)
-	if bytes.Contains(text, []byte("{{")) && helmAction.Match(text) {
-		cause += "; if this is a chart's template, render it with helm template first"
+	return nil, placeOf(textLine).Errorf("not YAML: %s%s", cause, hint(text))
+}
+
+// hint names a likely cause of a syntax error that the parser's words leave unclear.
+func hint(text []byte) string {
+	switch {
+	case bytes.Contains(text, []byte("{{")) && helmAction.Match(text):
+		return "; if this is a chart's template, render it with helm template first"
+	case bytes.Contains(text, []byte("\n\t")):
+		return "; indent with spaces, not tabs"
+	case bytes.Contains(text, []byte("\u00a0")):
+		return "; the document has a no-break space (U+00A0), which YAML does not take for a space"
+	default:
+		return ""
 	}
-	return nil, placeOf(textLine).Errorf("not YAML: %s", cause)
 }
 
 var helmAction = regexp.MustCompile(`\{\{[^}]*(\.Values|\.Release|include ")`)
