@@ -53,19 +53,29 @@ func (c *Cache) Historic(o *Object) bool {
 // Current reports whether o was made from its workload's latest template.
 func (c *Cache) Current(o *Object) bool {
 	if o.Kind != model.Pod {
-		return !c.Superseded(o)
+		return !c.Superseded(o) && !c.outdatedRun(o)
 	}
 	parent := c.Parent(o)
 	switch {
 	case parent == nil:
 		return true
 	case parent.OneOfMany():
-		return !c.Superseded(parent)
+		return c.Current(parent)
 	case o.Revision != 0 && parent.Revision != 0:
 		return o.Revision == parent.Revision
 	default:
 		return versionAtCreation(o, parent) != model.Earlier
 	}
+}
+
+// outdatedRun reports whether o is a Job from before its CronJob's last edit. It can
+// be the newest all the same: the next is not due yet, or has been deleted.
+func (c *Cache) outdatedRun(o *Object) bool {
+	if o.Kind != model.Job || !o.OneOfMany() {
+		return false
+	}
+	ran, wanted := o.Spec(), c.Parent(o).Spec()
+	return ran.Hash != 0 && ran.Hash != wanted.Hash && o.Created.Second() < wanted.Latest.Second()
 }
 
 // MadeFrom identifies the template that an owned object was made from. Two

@@ -10,13 +10,18 @@ import (
 )
 
 // Keep returns the basis that evidence has after a new decision. An ending is not
-// taken back because its proof has gone, as a finished Job's Pod does. Only a
-// listing or a new sighting opens the evidence again, or the return of what was deleted.
-func Keep(previous, next *model.Basis, o Observation) *model.Basis {
+// taken back because its proof has gone, as a finished Job's Pod does, unless that
+// proof was an audit's silence. A listing or a new sighting opens the evidence
+// again, and so does the return of what was deleted.
+func Keep(e *model.Evidence, next *model.Basis, o Observation) *model.Basis {
+	previous, audited := e.Basis, e.FirstClean != 0
 	switch {
 	case previous == nil || previous.Ending == stillOpen || next == Listed:
 		return next
 	case previous.Ending == violation.Deleted && !o.SourceDown:
+		return next
+	case audited && next.Ending == stillOpen && !o.SourceDown:
+		// An audit also leaves out what is gone, and the watch may have been late to say that it was.
 		return next
 	case next.Ending == stillOpen || next.Ending == violation.Expired:
 		return previous

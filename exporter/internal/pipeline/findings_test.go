@@ -74,7 +74,7 @@ func TestCronJobBetweenRuns(t *testing.T) {
 	restarting(t, func(w *world, pause func()) {
 		cron := w.cronJob("report", "v1")
 		w.put(cron, w.audit("warn", 0))
-		run := func(n int, violates bool) {
+		run := func(n int, violates bool, kept time.Duration) {
 			job := w.job(cron, n, false)
 			pod := w.pod(job.name()+"-aaaaa", job)
 			w.put(job, pod)
@@ -84,7 +84,7 @@ func TestCronJobBetweenRuns(t *testing.T) {
 			} else {
 				w.put(w.audit("warn", 0))
 			}
-			w.pass(10 * time.Second)
+			w.pass(kept)
 			w.delete(pod, job)
 			w.pass(10 * time.Second)
 			w.put(w.audit("warn", 0))
@@ -92,11 +92,14 @@ func TestCronJobBetweenRuns(t *testing.T) {
 			pause()
 		}
 		for n := range 40 {
-			run(n, true)
+			run(n, true, 10*time.Second)
 		}
 		w.expect(settled, "new CronJob/report warn")
 		w.put(w.cronJob("report", "v2"))
-		run(40, false)
+		// The audit may have left this Pod out because it was gone, and its watch late.
+		run(40, false, 10*time.Second)
+		w.expect(settled)
+		run(41, false, settled)
 		w.expect(settled, "fixed CronJob/report")
 	})
 }

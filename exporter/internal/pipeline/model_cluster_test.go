@@ -66,12 +66,12 @@ func (a *app) makes(pod string) bool {
 func (a *app) compliant() bool {
 	pods := a.pods()
 	return a.workload.Object != nil && slices.ContainsFunc(pods, func(p modelPod) bool { return p.spec == a.spec }) &&
-		!slices.ContainsFunc(pods, func(p modelPod) bool { return p.spec.bad }) && !a.spec.bad && !a.trying(true)
+		!slices.ContainsFunc(pods, func(p modelPod) bool { return p.spec.bad }) && !a.spec.bad && !a.stuck()
 }
 
-// trying reports whether a controller that has no Pod wants one that is bad, or one that is good.
-func (a *app) trying(bad bool) bool {
-	return slices.ContainsFunc(a.makers, func(m *maker) bool { return !m.idle && len(m.pods) == 0 && m.spec.bad == bad })
+// stuck reports whether a controller has no Pod, and wants one that the policy under test is asked about and refuses.
+func (a *app) stuck() bool {
+	return slices.ContainsFunc(a.makers, func(m *maker) bool { return !m.idle && len(m.pods) == 0 && m.spec.bad && !m.spec.masked })
 }
 
 // changeApp has the team create, edit or delete a workload.
@@ -227,13 +227,15 @@ const (
 func (h *history) expectation(a *app) expectation {
 	masked := slices.ContainsFunc(a.makers, func(m *maker) bool { return !m.idle && m.spec.masked })
 	switch {
+	case a.everBad && h.policyGoneUnheard:
+		return eitherWay
 	case !a.everBad || h.policyGone && h.engine.audits():
 		return mustBeOver
 	case masked || a.workload.Object == nil && !h.engine.audits() && h.policyGone:
 		return eitherWay
 	case a.workload.Object == nil || h.exempt || h.policyGone || a.compliant():
 		return mustBeOver
-	case a.trying(true):
+	case a.stuck():
 		return mustBeStuck
 	case slices.ContainsFunc(a.pods(), func(p modelPod) bool { return p.spec.bad }):
 		return mustBeOpen

@@ -107,9 +107,7 @@ func (kyvernoModel) writePolicy(h *history) {
 }
 
 // deletePolicy leaves the reports behind, as Kyverno does when it is uninstalled.
-// A report that outlives a policy that the exporter never saw beside it would stay open.
 func (kyvernoModel) deletePolicy(h *history) bool {
-	h.catchUp(true)
 	return h.removeNamed("clusterpolicies.kyverno.io//hygiene")
 }
 

@@ -49,6 +49,8 @@ type history struct {
 
 	// These are the truth about the policy. An exemption and a deletion last.
 	enforcing, exempt, hiddenExemption, policyGone bool
+	// policyGoneUnheard says that a violation may be first heard of after its policy's deletion.
+	policyGoneUnheard bool
 
 	// lagging has, for each resource, what its watch has yet to deliver.
 	lagging map[string][]func()
@@ -95,7 +97,7 @@ func newHistory(t *testing.T, seed uint64, plain, muted *config.Config) *history
 		engine: modelEngines[seed%uint64(len(modelEngines))], lagging: map[string][]func(){}, arrived: map[string][]violation.Notification{},
 	}
 	h.enforcing = !h.engine.audits() || h.chance(0.5)
-	h.answer = h.receiverAnswer
+	h.answer, h.savesFirst = h.receiverAnswer, true
 	h.writeNamespace()
 	h.engine.writePolicy(h)
 	for i := range 2 {
@@ -147,6 +149,7 @@ func (h *history) act() {
 	case n == 10 && h.chance(0.4) && !h.policyGone:
 		h.note("the policy is deleted")
 		h.policyGone = h.engine.deletePolicy(h)
+		h.policyGoneUnheard = h.policyGone && len(h.lagging) > 1
 	case n == 11:
 		h.team = []string{"a", "b"}[h.random.IntN(2)]
 		h.writeNamespace()
@@ -177,8 +180,8 @@ func (h *history) restartAfterChanges() {
 	h.succeed()
 }
 
-// crash loses all that happened since the last save: a round of the controllers
-// and the engine, and what was told of it.
+// crash loses all that happened since the last save. That is up to a round of the
+// controllers and the engine, and what the receivers acknowledged of it.
 func (h *history) crash() {
 	h.catchUp(true)
 	h.pass(time.Second)

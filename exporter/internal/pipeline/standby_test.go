@@ -31,10 +31,7 @@ func (w *world) standBy() *world {
 func (w *world) takeOver(s *world) {
 	w.tb.Helper()
 	w.Pipeline, w.feeds, w.registry = s.Pipeline, s.feeds, s.registry
-	if err := w.Lead(w.tb.Context(), w.store); err != nil {
-		w.tb.Fatal(err)
-	}
-	w.configure(w.config)
+	w.lead()
 	w.Start()
 }
 

@@ -43,6 +43,9 @@ type world struct {
 	// heard is all that was acknowledged, and checked is how much of it expect has seen.
 	heard   []heard
 	checked int
+	// savesFirst has each notification saved before it is sent, as in the daemon.
+	savesFirst bool
+	saver      schedule.Wakeup
 
 	// Pipeline is nil while the exporter is down.
 	*pipeline.Pipeline
@@ -108,10 +111,7 @@ func parse(tb testing.TB, text string) *config.Config {
 func (w *world) start() {
 	w.registry = prometheus.NewRegistry()
 	w.Pipeline = pipeline.New(w.config, func() time.Time { return w.now }, metrics.New(w.registry), slog.New(slog.DiscardHandler))
-	if err := w.Lead(context.Background(), w.store); err != nil {
-		w.tb.Fatal(err)
-	}
-	w.configure(w.config)
+	w.lead()
 	w.feeds = map[string]*pipeline.Feed{}
 	for _, kind := range allKinds() {
 		w.feeds[kind.Resource] = w.Feed(kind)
@@ -119,6 +119,16 @@ func (w *world) start() {
 	w.relist()
 	w.Start()
 	w.SetDiscovered()
+}
+
+func (w *world) lead() {
+	if w.savesFirst {
+		w.saver = w.WriteAhead()
+	}
+	if err := w.Lead(context.Background(), w.store); err != nil {
+		w.tb.Fatal(err)
+	}
+	w.configure(w.config)
 }
 
 func (w *world) configure(cfg *config.Config) {
@@ -151,6 +161,14 @@ func (w *world) save() {
 	}
 }
 
+func (w *world) saveIfAsked() {
+	select {
+	case <-w.saver:
+		w.save()
+	default:
+	}
+}
+
 func (w *world) stop() {
 	w.pass(0)
 	w.save()
@@ -164,7 +182,8 @@ func (w *world) restart() {
 
 func (w *world) put(objects ...object) {
 	for _, o := range objects {
-		if w.objects[o.key()] = o; w.Pipeline != nil {
+		w.objects[o.key()] = o
+		if w.Pipeline != nil {
 			w.feeds[o.kind.Resource].Put(o.Object)
 		}
 	}
@@ -172,7 +191,8 @@ func (w *world) put(objects ...object) {
 
 func (w *world) delete(objects ...object) {
 	for _, o := range objects {
-		if delete(w.objects, o.key()); w.Pipeline != nil {
+		delete(w.objects, o.key())
+		if w.Pipeline != nil {
 			w.feeds[o.kind.Resource].Delete(o.Object)
 		}
 	}
@@ -183,6 +203,7 @@ func (w *world) pass(d time.Duration) {
 	end := w.now.Add(d)
 	for w.Pipeline != nil {
 		w.Tick()
+		w.saveIfAsked()
 		next := schedule.Never
 		for i, r := range w.receivers {
 			batch, again := w.Take(r)
@@ -191,7 +212,11 @@ func (w *world) pass(d time.Duration) {
 			}
 			next = min(next, again)
 		}
-		if next = min(next, w.Tick()); next > schedule.At(end) {
+		next = min(next, w.Tick())
+		if len(w.saver) > 0 {
+			continue
+		}
+		if next > schedule.At(end) {
 			break
 		}
 		w.now = max(next, schedule.At(w.now)).Time()

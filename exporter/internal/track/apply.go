@@ -48,7 +48,7 @@ func (t *Tracker) decide(j judge, e *model.Evidence) {
 	j.catchUpVersions(e)
 	o := j.observe(e, t.expiry(j, e))
 	decided := lifecycle.Decide(o.Observation)
-	e.Basis = lifecycle.Keep(e.Basis, decided, o.Observation)
+	e.Basis = lifecycle.Keep(e, decided, o.Observation)
 	e.Holder, e.SomePass, e.GivenUp, e.Dirty = o.holder, o.somePass, o.givenUp, false
 
 	e.Listed = e.Basis == lifecycle.Listed
