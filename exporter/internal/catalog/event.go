@@ -50,6 +50,7 @@ func (c *Catalog) ReadEvent(found []model.Sighting, e *corev1.Event, now schedul
 		if err := s.Validate(); err != nil {
 			return found, err
 		}
+		detach(s, e)
 		if err := reader.Trust().Admit(s, e.Namespace); err != nil {
 			return found, err
 		}
