@@ -226,3 +226,15 @@ Namespace "evil" spoke for objects outside it, and is not trusted to. Left out 1
 No violations. Nothing was sent.
 `})
 }
+
+func TestReplayShowsWhatASummaryWouldHold(t *testing.T) {
+	inFolder(t, map[string]string{"c.yaml": `
+cluster: c
+route: {receiver: weekly}
+receivers: [{name: weekly, slack: {token_file: /absent, channel: '#shop', summary: {schedule: '0 9 1 6 *'}}}]
+`})
+	got := replayWith(savedNamespace+printed(t, "json", savedRefusal("a", "shop", "edge", "no NodePorts")), "--config c.yaml -")
+	if !strings.HasPrefix(got.Stdout, "weekly (slack #shop) would get 1 notification, gathered into its scheduled summaries:\n") {
+		t.Errorf("%+v", got)
+	}
+}

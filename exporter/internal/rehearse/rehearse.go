@@ -13,14 +13,14 @@ import (
 // standInKey hashes for a receiver whose own key is not on this machine.
 const standInKey = "a stand-in for the redaction key, which is no secret"
 
-// Config returns cfg without the refreshes that tell nothing new, and without
-// any need for a secret file.
+// Config returns cfg without the refreshes that tell nothing new, without the
+// wait for summaries, and without any need for a secret file.
 func Config(cfg *config.Config, log *slog.Logger) *config.Config {
 	quiet := *cfg
 	quiet.Receivers = slices.Clone(cfg.Receivers)
 	for i := range quiet.Receivers {
 		r := &quiet.Receivers[i]
-		r.Settings = withoutRefresh{r.Settings}
+		r.Settings = unscheduled{r.Settings}
 		if r.Redact == nil {
 			continue
 		}
@@ -33,10 +33,16 @@ func Config(cfg *config.Config, log *slog.Logger) *config.Config {
 	return &quiet
 }
 
-type withoutRefresh struct{ sinks.Settings }
+type unscheduled struct{ sinks.Settings }
 
-func (s withoutRefresh) Traits() sinks.Traits {
+func (s unscheduled) Traits() sinks.Traits {
 	traits := s.Settings.Traits()
-	traits.Refresh = 0
+	traits.Refresh, traits.Summary = 0, nil
 	return traits
+}
+
+// sendsSummaries reports whether a receiver that Config returned really waits for a schedule.
+func sendsSummaries(r config.Receiver) bool {
+	rehearsed, ok := r.Settings.(unscheduled)
+	return ok && rehearsed.Settings.Traits().Summary != nil
 }

@@ -32,7 +32,11 @@ func (a *Account) destinations(page *bytes.Buffer) {
 			rows = append(rows, slices.Concat([]string{n.Time.Format(layout), string(n.Reason)}, describe(&n.Identity, n.Facts), []string{message(n)}))
 		}
 		where := strings.TrimSpace(a.receivers[first.order].Sink + " " + first.target)
-		fmt.Fprintf(page, "%s (%s) would get %s:\n", terminal.Printable(first.Receiver), terminal.Printable(where), terminal.Plural(len(rows)-1, "notification"))
+		what := terminal.Plural(len(rows)-1, "notification")
+		if sendsSummaries(a.receivers[first.order]) {
+			what += ", gathered into its scheduled summaries"
+		}
+		fmt.Fprintf(page, "%s (%s) would get %s:\n", terminal.Printable(first.Receiver), terminal.Printable(where), what)
 		a.table(page, rows)
 	}
 	var quiet []string
