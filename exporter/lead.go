@@ -53,8 +53,9 @@ func (d *daemon) lead(stop, held context.Context) error {
 		if !d.engines.awaitSync(active) {
 			return
 		}
-		d.watcher.AwaitKinds(active)
+		// The logs come first, since their findings can be of kinds that are not watched yet.
 		d.logs.Start(active, &inputs)
+		d.watcher.AwaitKinds(active)
 		d.pipeline.Start()
 		saver.Go(func() { d.keepSaving(saving, depose) })
 		d.leading.Store(true)
