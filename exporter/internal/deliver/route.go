@@ -2,6 +2,7 @@ package deliver
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
@@ -52,7 +53,15 @@ func (l *Ledger) route(e *Entry, now schedule.Instant) {
 		d := l.deliveryFor(e, final, subject, now)
 		if d.route == nil {
 			d.route, d.labels, d.skipEnding = final, final.Labels(subject), !final.SendResolved
+			d.shareLabels()
 		}
+	}
+}
+
+// shareLabels lets go of a restored delivery's own copy of its route's labels.
+func (d *delivery) shareLabels() {
+	if maps.Equal(d.labels, d.ackedLabels) {
+		d.ackedLabels = d.labels
 	}
 }
 

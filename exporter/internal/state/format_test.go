@@ -83,12 +83,12 @@ func TestUnknownFieldsAreIgnored(t *testing.T) {
 func TestDamageIsNamed(t *testing.T) {
 	shard, lines := fixture(t)
 	for cause, data := range map[string][]byte{
-		"does not begin as a shard": pack(0, lines),
-		"checksum":                  append(bytes.Clone(shard), '\n'),
-		"record 6: unexpected EOF":  pack(format, append(bytes.Clone(lines), `{"engine":`...)),
-		"record 1: json":            pack(format, []byte(`{"engine": 1}`)),
-		"record 1 names no engine":  pack(format, []byte("{}\n")),
-		"more than 64 MiB":          pack(format, append(bytes.Repeat([]byte("\n"), maxUnpacked+1), lines...)),
+		"does not begin as a shard":          pack(0, lines),
+		"checksum":                           append(bytes.Clone(shard), '\n'),
+		"record 6: jsontext: unexpected EOF": pack(format, append(bytes.Clone(lines), `{"engine":`...)),
+		"record 1: json":                     pack(format, []byte(`{"engine": 1}`)),
+		"record 1 names no engine":           pack(format, []byte("{}\n")),
+		"more than 64 MiB":                   pack(format, append(bytes.Repeat([]byte("\n"), maxUnpacked+1), lines...)),
 	} {
 		if records, err := decodeShard("0000", data); err == nil || !strings.Contains(err.Error(), cause) || records != nil {
 			t.Errorf("%d records and %v, want %q", len(records), err, cause)
@@ -132,15 +132,8 @@ func FuzzShard(f *testing.F) {
 	f.Add([]byte(`{"engine":"x","opened":1,"evidence":[{"class":"?","verdict":"?"}],"destinations":[{"receiver":"stdout","sink":"stdout","owed":true}]}` + "\n" + `{"engine":"x","episode":"1"}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, shard := range [][]byte{data, pack(format, data)} {
-			records, err := decodeShard("0000", shard)
-			if err != nil {
-				continue
-			}
-			loaded := &Loaded{}
-			for i := range records {
-				loaded.records = append(loaded.records, loadedRecord{&records[i], "0000"})
-			}
-			loaded.order()
+			loaded := &Loaded{shards: []*loadedShard{{name: "0000", data: shard}}}
+			loaded.shards[0].summarise()
 			r := newRig(t, nil)
 			r.Restore(loaded, r.restore)
 			r.ledger.Start(1)

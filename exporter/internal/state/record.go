@@ -98,6 +98,7 @@ func (r *Record) ToEpisode() model.Episode {
 		r.upgrade(&e)
 		return e
 	}
+	e.Evidence = make([]model.Evidence, 0, len(r.Evidence))
 	for i := range r.Evidence {
 		evidence := r.Evidence[i].toEvidence()
 		if r.Scheme != decode.HashScheme() {
