@@ -16,6 +16,8 @@ type family struct {
 	children []*Object
 	// newest is when the last of them was created, even if it is gone again.
 	newest schedule.Instant
+	// latest is the newest revision or run among them, and nil if there is none.
+	latest *Object
 }
 
 func (s *space) add(o *Object) {
@@ -31,6 +33,13 @@ func (s *space) add(o *Object) {
 	o.position = int32(len(f.children))
 	f.children = append(f.children, o)
 	f.newest = max(f.newest, o.Created)
+	f.noteLatest(o)
+}
+
+func (f *family) noteLatest(o *Object) {
+	if o.OneOfMany() && (f.latest == nil || newer(o, f.latest)) {
+		f.latest = o
+	}
 }
 
 // remove fills the gap among the children with the last of them, so that it
@@ -49,6 +58,12 @@ func (s *space) remove(o *Object) {
 	f.children = f.children[:last]
 	if last == 0 {
 		delete(s.families, o.Owner.Ref)
+	}
+	if f.latest == o {
+		f.latest = nil
+		for _, child := range f.children {
+			f.noteLatest(child)
+		}
 	}
 }
 

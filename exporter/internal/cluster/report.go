@@ -110,6 +110,11 @@ func instant(second uint32) schedule.Instant {
 	return schedule.Instant(second) * schedule.Instant(time.Second)
 }
 
+// Mentions reports whether the subject has a result for a rule.
+func (s *Subject) Mentions(rule model.Rule) bool {
+	return s.check(ruleHash(rule.Engine, rule.Policy, rule.Name)).Outcome != model.NoResult
+}
+
 // check returns the greatest of the subject's results for a rule.
 func (s *Subject) check(rule uint64) model.Check {
 	last := sort.Search(len(s.results)/resultSize, func(i int) bool { return s.code(i) > rule|outcomeMask }) - 1

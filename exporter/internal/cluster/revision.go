@@ -10,12 +10,21 @@ func (o *Object) OneOfMany() bool {
 
 // Newest returns the latest revision or run among o and its siblings.
 func (c *Cache) Newest(o *Object) *Object {
+	if !o.OneOfMany() {
+		return o
+	}
+	latest := c.family(o.Namespace, o.Owner.Ref).latest
+	if latest == nil || !newer(latest, o) {
+		return o
+	}
+	if latest.Kind == o.Kind && latest.Owner.UID == o.Owner.UID {
+		return latest
+	}
+	// The family has the children of an earlier or later owner of the same name too.
 	newest := o
-	if o.OneOfMany() {
-		for sibling := range c.Children(o.Namespace, o.Owner.Ref, o.Owner.UID) {
-			if sibling.Kind == o.Kind && newer(sibling, newest) {
-				newest = sibling
-			}
+	for sibling := range c.Children(o.Namespace, o.Owner.Ref, o.Owner.UID) {
+		if sibling.Kind == o.Kind && newer(sibling, newest) {
+			newest = sibling
 		}
 	}
 	return newest

@@ -17,7 +17,11 @@ func CachedException(cache *cluster.Cache, rule model.Rule, key model.Key, class
 		if e.Engine != rule.Engine || len(e.Policies) > 0 && !slices.Contains(e.Policies, rule.Policy) || !counts(e) {
 			continue
 		}
-		coverage, qualified := e.Covers(key, class), path.Join(e.Namespace, e.Name)
+		coverage := e.Covers(key, class)
+		if coverage == model.NotCovered {
+			continue
+		}
+		qualified := path.Join(e.Namespace, e.Name)
 		// The cache has no order, so the first name breaks a tie.
 		if coverage > best || coverage == best && qualified < name {
 			best, name = coverage, qualified

@@ -114,13 +114,13 @@ func BenchmarkGrowth(b *testing.B) {
 		usual int
 		run   func(b *testing.B, n int)
 	}{
-		{"results-of-one-report", 2000, growResults},
-		{"policies-of-one-workload", 200, growPolicies},
-		{"constraints", 200, growConstraints},
+		{"results-of-one-report", 1000, growResults},
+		{"policies-of-one-workload", 100, growPolicies},
+		{"constraints", 100, growConstraints},
 		{"namespaces", 1000, growNamespaces},
 		{"receivers", 200, growReceivers},
 		{"runs-of-one-cronjob", 50, growRuns},
-		{"exceptions", 200, growExceptions},
+		{"exceptions", 100, growExceptions},
 	} {
 		for _, n := range []int{direction.usual, 10 * direction.usual} {
 			b.Run(fmt.Sprint(direction.name, "=", n), func(b *testing.B) {
@@ -246,13 +246,14 @@ func growExceptions(b *testing.B, n int) {
 	w.put(w.kyvernoPolicy("ClusterPolicy", "", "Audit"))
 	deployments := make([]object, n)
 	for i := range deployments {
-		deployments[i] = w.deployment(fmt.Sprint("app-", i), "v1", 1)
-		w.put(deployments[i], w.report(deployments[i], "fail"))
+		namespace := w.namespace(fmt.Sprint("team-", i))
+		deployments[i] = object{kindNamed("Deployment"), &appsv1.Deployment{ObjectMeta: w.meta("Deployment", namespace.name(), "api")}}
+		w.put(namespace, deployments[i], w.report(deployments[i], "fail"))
 	}
 	w.pass(2 * time.Second)
 	for i, deployment := range deployments {
-		w.put(w.custom("PolicyException", w.meta("PolicyException", "platform", deployment.name()), fmt.Sprintf(
-			`{"spec": {"exceptions": [{"policyName": "hygiene"}], "match": {"any": [{"resources": {"names": ["app-%d"]}}]}}}`, i)))
+		w.put(w.custom("PolicyException", w.meta("PolicyException", "platform", fmt.Sprint("team-", i)), fmt.Sprintf(
+			`{"spec": {"exceptions": [{"policyName": "hygiene"}], "match": {"any": [{"resources": {"namespaces": ["team-%d"]}}]}}}`, i)))
 		w.put(w.report(deployment, "skip"))
 	}
 	w.finish(n)

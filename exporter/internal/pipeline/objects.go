@@ -86,11 +86,3 @@ func (s objectStore) changed(o *cluster.Object, relabelled bool) {
 	// A ReplicaSet becomes history with its last Pod.
 	tracker.ObjectChanged(workload, o.Owner.Ref)
 }
-
-// checked tells the tracker that an engine has said something new of an object.
-func (p *Pipeline) checked(key model.Key) {
-	p.term.tracker.WorkloadChanged(key, false)
-	if o := p.cache.Get(key.Namespace, key.Ref); o != nil && o.Owned() {
-		p.term.tracker.ObjectChanged(model.Key{Namespace: key.Namespace, Ref: p.cache.Top(o).Ref}, o.Ref)
-	}
-}

@@ -55,6 +55,7 @@ func (s reportStore) drop(kept *cluster.Report) {
 
 func (s reportStore) subjectsChecked(kept *cluster.Report) {
 	for i := range kept.Subjects {
-		s.checked(kept.Subjects[i].Key)
+		subject := &kept.Subjects[i]
+		s.term.tracker.ObjectChecked(subject.Key, subject.Mentions)
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/klauspost/compress/gzip"
 )
@@ -82,6 +83,11 @@ func unwrap(name string, data []byte) ([]byte, error) {
 	}
 }
 
+// decoding reads what the standard library writes. The library that is to replace
+// that one is used here because it is faster, and a takeover waits for it. It
+// stops at the first error, which spares it a second pass over each record.
+var decoding = jsonv2.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false))
+
 func decodeShard(name string, data []byte) ([]Record, error) {
 	body, err := unwrap(name, data)
 	if err != nil {
@@ -93,8 +99,7 @@ func decodeShard(name string, data []byte) ([]Record, error) {
 	}
 	var records []Record
 	unpacked := &io.LimitedReader{R: zip, N: maxUnpacked + 1}
-	// This decoder takes a third of the time of the standard library's, which a takeover waits for.
-	lines := jsontext.NewDecoder(unpacked)
+	lines := jsontext.NewDecoder(unpacked, decoding)
 	for {
 		var record Record
 		err := jsonv2.UnmarshalDecode(lines, &record)

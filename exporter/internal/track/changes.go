@@ -1,6 +1,8 @@
 package track
 
 import (
+	"slices"
+
 	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 )
@@ -39,15 +41,43 @@ func (t *Tracker) WorkloadChanged(workload model.Key, relabelled bool) {
 	}
 }
 
-// ObjectChanged says that one of a workload's objects has come or gone, or that
-// an engine has checked it. Its cost does not depend on how many there are.
+// ObjectChanged says that one of a workload's objects has come or gone. Its
+// cost does not depend on how many there are.
 func (t *Tracker) ObjectChanged(workload model.Key, object model.Ref) {
 	for _, v := range t.ofWorkload(workload) {
-		for i := range v.Evidence {
-			if e := &v.Evidence[i]; !e.Dirty && t.bearsOn(object, v, e) {
-				e.Dirty = true
-				t.queue(v)
-			}
+		t.rejudgeFor(object, v)
+	}
+}
+
+// ObjectChecked says that an engine has said something new of an object, about
+// the rules that about picks. The workload's other violations are left alone.
+func (t *Tracker) ObjectChecked(object model.Key, about func(model.Rule) bool) {
+	concerned := func(v *tracked) bool {
+		rule := v.rule()
+		return about(rule) || slices.ContainsFunc(t.Engines.Named(v.Engine).Aliases(t.cache, rule), about)
+	}
+	for _, v := range t.ofWorkload(object) {
+		if concerned(v) {
+			t.rejudge(v)
+		}
+	}
+	o := t.cache.Get(object.Namespace, object.Ref)
+	if o == nil || !o.Owned() {
+		return
+	}
+	for _, v := range t.ofWorkload(model.Key{Namespace: o.Namespace, Ref: t.cache.Top(o).Ref}) {
+		if concerned(v) {
+			t.rejudgeFor(o.Ref, v)
+		}
+	}
+}
+
+// rejudgeFor is rejudge for the evidence that one of the workload's objects bears on.
+func (t *Tracker) rejudgeFor(object model.Ref, v *tracked) {
+	for i := range v.Evidence {
+		if e := &v.Evidence[i]; !e.Dirty && t.bearsOn(object, v, e) {
+			e.Dirty = true
+			t.queue(v)
 		}
 	}
 }
@@ -94,7 +124,7 @@ func (t *Tracker) PolicyChanged(p *cluster.Policy) {
 func (t *Tracker) ExceptionChanged(e *cluster.Exception) {
 	rejudge := func(episodes map[*tracked]struct{}) {
 		for v := range episodes {
-			if v.Engine == e.Engine {
+			if v.Engine == e.Engine && v.mayBeCovered(e) {
 				t.rejudge(v)
 			}
 		}
@@ -107,6 +137,11 @@ func (t *Tracker) ExceptionChanged(e *cluster.Exception) {
 			rejudge(episodes)
 		}
 	}
+}
+
+func (v *tracked) mayBeCovered(exception *cluster.Exception) bool {
+	workload := model.Key{Namespace: v.Namespace, Ref: v.workload}
+	return slices.ContainsFunc(v.Evidence, func(e model.Evidence) bool { return exception.Covers(workload, e.Class) != model.NotCovered })
 }
 
 // WatchBack says that a watch that was down is up again.

@@ -27,9 +27,9 @@ func generator(cache *cluster.Cache, generated string) *cluster.Policy {
 	return nil
 }
 
-// generatedRules returns the names that reports have for a rule that is enforced
+// Aliases returns the names that reports have for a rule that is enforced
 // through an admission policy. Some versions repeat its name as the rule.
-func generatedRules(cache *cluster.Cache, rule model.Rule) []model.Rule {
+func (Engine) Aliases(cache *cluster.Cache, rule model.Rule) []model.Rule {
 	prefix, generates := generatedPrefix[rule.PolicyKind]
 	if !generates {
 		return nil
