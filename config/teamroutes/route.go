@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/prometheus/common/model"
 
@@ -30,8 +31,12 @@ var (
 	// durationForm is the one that the CRD admits.
 	durationForm = regexp.MustCompile(`^([0-9]+[smhdw])+$`)
 	// targetForm takes in Slack's channels and Kafka's topics, and no URL.
-	targetForm = regexp.MustCompile(`^#?[\pL\pM\pN._-]{1,249}$`)
+	// With maxTarget written into it, it would take 6 MiB.
+	targetForm = regexp.MustCompile(`^#?[\pL\pM\pN._-]+$`)
 )
+
+// maxTarget is in characters, without a channel's #.
+const maxTarget = 249
 
 func (c *compiler) route(written *v1alpha1.Route, path string) routes.Spec {
 	spec := routes.Spec{
@@ -74,7 +79,8 @@ func (c *compiler) repeatInterval(text, path string) *time.Duration {
 }
 
 func (c *compiler) checkDestination(written *v1alpha1.Route, path string) {
-	if written.Target != "" && !targetForm.MatchString(written.Target) {
+	tooLong := utf8.RuneCountInString(strings.TrimPrefix(written.Target, "#")) > maxTarget
+	if tooLong || written.Target != "" && !targetForm.MatchString(written.Target) {
 		// The text is not quoted, since it may be a webhook's secret URL.
 		c.fail(path+".target", "must be the name of one channel or topic, never a URL")
 		return

@@ -131,12 +131,12 @@ func (s *Subject) check(rule uint64) model.Check {
 type reports struct {
 	byUID map[model.Hash]*Report
 	// byObject is by a hash of the object's namespace and name, which is far smaller than its key.
-	byObject multimap.Map[uint64, *Subject]
+	byObject multimap.Sparse[uint64, *Subject]
 	lastScan schedule.Instant
 }
 
 func newReports() reports {
-	return reports{byUID: map[model.Hash]*Report{}, byObject: multimap.Map[uint64, *Subject]{}}
+	return reports{byUID: map[model.Hash]*Report{}, byObject: multimap.NewSparse[uint64, *Subject]()}
 }
 
 func objectHash(key model.Key) uint64 {
@@ -178,7 +178,7 @@ func (c *Cache) DeleteReport(r *Report) {
 func (c *Cache) Reported(object model.Key, uid model.Hash, rule model.Rule) (check model.Check, newest schedule.Instant) {
 	check.Outcome = model.NoResult
 	want := ruleHash(rule.Engine, rule.Policy, rule.Name)
-	for _, s := range c.byObject[objectHash(object)] {
+	for s := range c.byObject.Get(objectHash(object)) {
 		sameName := s.Key == object || s.GroupGuessed && s.Key == object.Guessed()
 		if !sameName || uid != 0 && s.UID != 0 && s.UID != uid {
 			continue

@@ -1,12 +1,9 @@
 package state
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
-
-	"github.com/cespare/xxhash/v2"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/deliver"
 )
@@ -83,16 +80,6 @@ func (s *Shards) Dropped(e *deliver.Entry) {
 		p.shard.weight -= int(p.weight)
 		p.shard.dirty = true
 	}
-}
-
-// measure keeps all that is not steady out of the digest.
-func measure(record Record) (digest, weight uint32) {
-	message := len(record.Message)
-	record.Evidence = slices.Clone(record.Evidence)
-	record.steady()
-	// The record has only strings, numbers and lists of them, so this cannot fail.
-	encoded, _ := json.Marshal(&record)
-	return uint32(xxhash.Sum64(encoded)), uint32(len(encoded) + message)
 }
 
 // snapshot is a touched entry's record, on its way to being measured.

@@ -13,7 +13,7 @@ import (
 // index finds the episode of a sighting, and those that a change in the cluster bears on.
 type index struct {
 	// byName is by a hash of a name. It has the remembered episodes too.
-	byName multimap.Map[uint64, *tracked]
+	byName multimap.Sparse[uint64, *tracked]
 	seed   maphash.Seed
 	// spaces and byPolicy have only the episodes that have not ended, which active counts.
 	spaces   map[string]*space
@@ -42,7 +42,7 @@ func (v *tracked) name() name {
 
 func newIndex() index {
 	return index{
-		byName: multimap.Map[uint64, *tracked]{}, seed: maphash.MakeSeed(),
+		byName: multimap.NewSparse[uint64, *tracked](), seed: maphash.MakeSeed(),
 		spaces: map[string]*space{}, byPolicy: map[string]map[*tracked]struct{}{},
 	}
 }
@@ -50,7 +50,7 @@ func newIndex() index {
 // named yields the episodes that share a name.
 func (x *index) named(n name) iter.Seq[*tracked] {
 	return func(yield func(*tracked) bool) {
-		for _, v := range x.byName[maphash.Comparable(x.seed, n)] {
+		for v := range x.byName.Get(maphash.Comparable(x.seed, n)) {
 			if v.name() == n && !yield(v) {
 				return
 			}

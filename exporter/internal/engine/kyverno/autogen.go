@@ -14,11 +14,17 @@ func baseRule(rule string) string {
 }
 
 // asForPod turns a generated rule's message into that of the rule that it was made from.
-var asForPod = strings.NewReplacer(
-	"autogen-cronjob-", "", "autogen-", "",
-	"/spec/jobTemplate/spec/template/", "/", "/spec/template/", "/",
-	"spec.jobTemplate.spec.template.", "", "spec.template.", "",
-)
+func asForPod(message string) string {
+	// A strings.Replacer is slower, and every result of a report comes here.
+	for _, change := range [...]struct{ generated, original string }{
+		{"autogen-cronjob-", ""}, {"autogen-", ""},
+		{"/spec/jobTemplate/spec/template/", "/"}, {"/spec/template/", "/"},
+		{"spec.jobTemplate.spec.template.", ""}, {"spec.template.", ""},
+	} {
+		message = strings.ReplaceAll(message, change.generated, change.original)
+	}
+	return message
+}
 
 // SameMessage implements engine.Engine.
-func (Engine) SameMessage(a, b string) bool { return asForPod.Replace(a) == asForPod.Replace(b) }
+func (Engine) SameMessage(a, b string) bool { return asForPod(a) == asForPod(b) }
