@@ -72,6 +72,7 @@ func (s *ConfigMaps) Names(ctx context.Context) ([]string, error) {
 			names = append(names, shard)
 		}
 	}
+	maps.DeleteFunc(s.versions, func(shard, _ string) bool { return !slices.Contains(names, shard) })
 	return names, nil
 }
 
@@ -179,7 +180,13 @@ func (s *ConfigMaps) conditionally(ctx context.Context, shard string, write func
 
 // Put implements Store.
 func (s *ConfigMaps) Put(ctx context.Context, shard string, data []byte) error {
-	return s.conditionally(ctx, shard, func() error { return s.write(ctx, shard, data) })
+	wasStored := s.versions[shard] != ""
+	return s.conditionally(ctx, shard, func() error {
+		if wasStored && s.versions[shard] == "" {
+			return errDeleted
+		}
+		return s.write(ctx, shard, data)
+	})
 }
 
 // Delete implements Store.

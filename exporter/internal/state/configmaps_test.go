@@ -155,6 +155,9 @@ func takesNoOtherChangeForASuccessor(t *testing.T, client namespace) {
 	}
 	_, err := client.Patch(ctx, "exporter-state-0002", types.MergePatchType, []byte(`{"metadata": {"labels": {"backup": "true"}}}`), metav1.PatchOptions{})
 	must(t, errors.Join(err, client.Delete(ctx, "exporter-state-0003", metav1.DeleteOptions{})))
+	if err := s.Put(ctx, "0003", []byte("second")); !errors.Is(err, errDeleted) {
+		t.Errorf("the deletion shows as %v", err)
+	}
 	for _, shard := range []string{"0001", "0002", "0003"} {
 		must(t, s.Put(ctx, shard, []byte("second")))
 		if got := load(t, client.store("exporter"))[shard]; string(got) != "second" {

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,12 +45,17 @@ func lockDirectory(path string) (*flock.Flock, error) {
 	return lock, nil
 }
 
+// locked reports whether the lock that this process holds is still the directory's.
+func (d *Directory) locked() bool {
+	held, heldErr := d.lock.Stat()
+	current, currentErr := os.Stat(d.lock.Path())
+	return heldErr == nil && currentErr == nil && os.SameFile(held, current)
+}
+
 // keepLocked creates and locks the directory again if its lock file has been
 // deleted. It fails if another process has taken the directory since.
 func (d *Directory) keepLocked() error {
-	held, heldErr := d.lock.Stat()
-	current, currentErr := os.Stat(d.lock.Path())
-	if heldErr == nil && currentErr == nil && os.SameFile(held, current) {
+	if d.locked() {
 		return nil
 	}
 	lock, err := lockDirectory(d.path)
@@ -105,8 +111,8 @@ func (d *Directory) Claim(context.Context) error { return nil }
 
 // Put implements Store. A crash leaves the old shard or the new one, whole.
 func (d *Directory) Put(_ context.Context, name string, data []byte) error {
-	if err := d.keepLocked(); err != nil {
-		return err
+	if !d.locked() {
+		return cmp.Or(d.keepLocked(), errDeleted)
 	}
 	partial := filepath.Join(d.path, "partial")
 	file, err := os.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)

@@ -30,6 +30,14 @@ type Keeper struct {
 func (k *Keeper) Save(ctx context.Context, limit int) error {
 	k.locked(func() { k.Shards.readmit(limit) })
 	k.review()
+	err := k.writeWithin(ctx, limit)
+	if !errors.Is(err, errDeleted) {
+		return err
+	}
+	// Whatever deleted one shard has most likely deleted the others.
+	if err := k.Verify(ctx); err != nil {
+		return err
+	}
 	return k.writeWithin(ctx, limit)
 }
 
@@ -83,7 +91,7 @@ func (k *Keeper) writeOutOfDate(ctx context.Context, limit int) error {
 		if err == nil {
 			continue
 		}
-		if errors.Is(err, ErrDeposed) || ctx.Err() != nil {
+		if errors.Is(err, ErrDeposed) || errors.Is(err, errDeleted) || ctx.Err() != nil {
 			return err
 		}
 		failure = cmp.Or(failure, fmt.Errorf("shard %s: %w", sh.name, err))

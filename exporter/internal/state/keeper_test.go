@@ -307,6 +307,16 @@ func TestARemovedDirectoryIsMadeAndLockedAgain(t *testing.T) {
 	}
 }
 
+func TestAWriteThatFindsTheStateDeletedWritesAllOfIt(t *testing.T) {
+	store, r, _ := saveSeveral(t)
+	must(t, os.RemoveAll(store.path))
+	r.add(several, 1)
+	r.mustSave()
+	if stored := open(t, store).names(); !slices.Equal(stored, r.names()) || !strings.Contains(r.log.String(), "were deleted") {
+		t.Errorf("%d of %d violations are stored: %s", len(stored), several+1, &r.log)
+	}
+}
+
 func TestARemovedDirectoryIsLeftToTheProcessThatTookIt(t *testing.T) {
 	store := newSpy(t)
 	r := open(t, store)

@@ -23,6 +23,9 @@ type Store interface {
 // ErrDeposed is from a Store that another process has claimed since this one did.
 var ErrDeposed = errors.New("another replica has taken over the state")
 
+// errDeleted is from a Put that finds that something else has deleted the shard, or the whole store. The next Put works.
+var errDeleted = errors.New("it was deleted")
+
 // headShard is always stored, even when it is empty. It shows that a leader has
 // run before, and carries that leader's term.
 const headShard = "0000"
