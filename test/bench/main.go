@@ -16,7 +16,7 @@ import (
 var program = flag.String("program", "", "the path of the build to measure, in place of this checkout's")
 
 func main() {
-	run := flag.String("run", "compare", "compare (with a baseline, on the real API server), large (a synthetic cluster) or soak")
+	run := flag.String("run", "compare", "compare (with a baseline, on the real API server), large (a synthetic cluster), noisy (large Events) or soak")
 	sizes := flag.String("n", "10000,50000", "compare: the numbers of refusals")
 	peer := flag.String("peer", "", "compare: the path of a kubernetes-event-exporter binary to run in the same pass")
 	scale := flag.Float64("scale", 1, "large: a factor on the cluster's size")
@@ -34,10 +34,12 @@ func main() {
 			}
 		case "large":
 			large(tb, *scale)
+		case "noisy":
+			noisy(tb)
 		case "soak":
 			soak(tb, *duration)
 		default:
-			tb.Fatalf("-run must be compare, large or soak, not %q", *run)
+			tb.Fatalf("-run must be compare, large, noisy or soak, not %q", *run)
 		}
 		return 0
 	}))
