@@ -268,6 +268,20 @@ func TestEditOfAnOperatorsResourceAdmitsNothingThatItMakes(t *testing.T) {
 	w.expect(settled, "fixed App/hello")
 }
 
+func TestClusterScopedOwnerIsSeenToGo(t *testing.T) {
+	w := newDemandWorld(t)
+	app := w.create(appKind, "hello")
+	decode.Meta(app.Object).Namespace = ""
+	pod := w.pod("hello-aaaaa", app)
+	w.put(pod)
+	w.pass(2 * time.Second)
+	w.put(w.audit("warn", 1, pod))
+	w.review()
+	w.expect(time.Hour, "new App/hello warn")
+	w.remove(app)
+	w.expect(settled, "deleted App/hello")
+}
+
 func TestOwnerThatIsSeenLateTakesOverOnce(t *testing.T) {
 	w := newDemandWorld(t)
 	pod := w.ownedPod("hello-1", w.create(appKind, "hello"))

@@ -63,6 +63,9 @@ func (s objectStore) keepOnly(listed func(model.Hash) bool, _ schedule.Instant) 
 func (s objectStore) drop(o *cluster.Object) {
 	s.cache.Delete(o)
 	s.changed(o, false)
+	if o.Namespace == "" && s.cache.ListedOnDemand(o.Kind) {
+		s.term.tracker.OwnerDeleted(o.Ref)
+	}
 }
 
 // changed tells the tracker what a change to an object bears on.

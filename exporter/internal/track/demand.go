@@ -69,9 +69,27 @@ func (t *Tracker) involves(v *tracked, kind model.Kind) bool {
 	return workload != nil && t.cache.Top(workload).Kind == kind
 }
 
+// workloadExists looks among the cluster-scoped objects too: one of those can own objects in any namespace.
+func (j judge) workloadExists() bool {
+	return j.workload != nil || !j.v.workload.Kind.BuiltIn() && j.cache.Get("", j.v.workload) != nil
+}
+
+// workloadAbsent reports whether the workload's kind is listed, and the list lacks it.
+func (j judge) workloadAbsent() bool {
+	kind := j.v.workload.Kind
+	return !j.workloadExists() && (j.cache.Listed(kind) || j.cache.ListedOnDemand(kind))
+}
+
+// OwnerDeleted says that a cluster-scoped object is gone, which may be a workload in any namespace.
+func (t *Tracker) OwnerDeleted(owner model.Ref) {
+	for namespace := range t.spaces {
+		t.WorkloadChanged(model.Key{Namespace: namespace, Ref: owner}, false)
+	}
+}
+
 // predatesDeletion reports whether a sighting is from before its workload, which
 // is watched on demand, was deleted. Audits and reports can outlive what they list.
 func (t *Tracker) predatesDeletion(v *tracked, s *model.Sighting) bool {
 	return v.Basis == lifecycle.WorkloadDeleted && !v.workload.Kind.BuiltIn() &&
-		s.Class == model.Finding && s.At <= v.Improved && t.cache.Get(v.Namespace, v.workload) == nil
+		s.Class == model.Finding && s.At <= v.Improved && !t.judge(v, v.Ended).workloadExists()
 }

@@ -54,7 +54,7 @@ func (j judge) observe(e *model.Evidence, expiry schedule.Instant) observed {
 		SourceDown: j.upSince(e) == schedule.Never, Silent: expiry <= j.now,
 
 		NamespaceGone: v.NamespaceSeen && j.cache.Listed(model.Namespace) && j.cache.Namespace(v.Namespace) == nil,
-		WorkloadGone:  e.WorkloadSeen && j.workload == nil && (j.cache.Listed(v.workload.Kind) || j.cache.ListedOnDemand(v.workload.Kind)),
+		WorkloadGone:  e.WorkloadSeen && j.workloadAbsent(),
 		PolicyGone:    e.Policy != 0 && j.policy.Absent,
 
 		PolicyChanged: compare(e.Policy, j.policy.Version.Hash) == lifecycle.Changed,

@@ -29,7 +29,7 @@ func (j judge) noteVersions(e *model.Evidence, s *model.Sighting, object, contro
 
 	// A request for a workload that is gone is an attempt to create it again.
 	// Of a kind that is watched on demand, a source may have the group or the namespace wrong.
-	e.WorkloadSeen = j.workload != nil || s.Class == model.Finding && (e.WorkloadSeen || j.v.workload.Kind.BuiltIn())
+	e.WorkloadSeen = j.workloadExists() || s.Class == model.Finding && (e.WorkloadSeen || j.v.workload.Kind.BuiltIn())
 	if !e.WorkloadSeen && !e.Stuck && object == j.v.workload {
 		e.Spec = 0
 	}
@@ -87,7 +87,7 @@ func (j judge) namespaceLabels() model.Version {
 // catchUpVersions takes the versions whose watches were behind the sighting's, or
 // that the state did not have.
 func (j judge) catchUpVersions(e *model.Evidence) {
-	e.WorkloadSeen = e.WorkloadSeen || j.workload != nil
+	e.WorkloadSeen = e.WorkloadSeen || j.workloadExists()
 	seen := e.At.Second()
 	catchUp(&e.Policy, j.policy.Version, seen)
 	catchUp(&e.NamespaceLabels, j.namespaceLabels(), seen)
