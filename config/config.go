@@ -52,6 +52,13 @@ type Sources struct {
 	Reports struct {
 		Producers []string `mapstructure:"producers" doc:"The sources of PolicyReport results to read besides Kyverno's own."`
 	} `mapstructure:"reports" doc:"PolicyReports."`
+	Flux struct {
+		Namespaces []string `mapstructure:"namespaces" default:"flux-system" doc:"The namespaces whose releases may speak for other namespaces."`
+	} `mapstructure:"flux" doc:"Flux's Kustomizations and HelmReleases."`
+	ArgoCD struct {
+		Namespaces []string `mapstructure:"namespaces" default:"argocd,openshift-gitops" doc:"The namespaces whose Applications may speak for other namespaces."`
+		Clusters   []string `mapstructure:"clusters" default:"in-cluster" doc:"The destination names and servers that are this cluster, besides https://kubernetes.default.svc."`
+	} `mapstructure:"argocd" doc:"Argo CD's Applications."`
 	Webhooks struct {
 		Ignore []string `mapstructure:"ignore" doc:"The names of the webhooks whose denials are no violation. * stands for any text."`
 	} `mapstructure:"webhooks" doc:"Admission webhooks other than Gatekeeper's and Kyverno's."`

@@ -26,6 +26,8 @@ func (f *file) checkSettings(root *strict.Place) {
 
 	checkNamespaces(f.Sources.Gatekeeper.Namespaces, root.At("sources", "gatekeeper"))
 	checkNamespaces(f.Sources.Kyverno.Namespaces, root.At("sources", "kyverno"))
+	checkNamespaces(f.Sources.Flux.Namespaces, root.At("sources", "flux"))
+	checkNamespaces(f.Sources.ArgoCD.Namespaces, root.At("sources", "argocd"))
 	for i, producer := range f.Sources.Reports.Producers {
 		if strings.TrimSpace(producer) == "" {
 			root.At("sources", "reports").Item("producers", i).Errorf("a producer must not be empty")

@@ -62,6 +62,16 @@ rules:
   - apiGroups: [openreports.io]
     resources: [clusterreports, reports]
     verbs: [list, watch]
+  # GitOps releases, whose status says what was refused and when a sync succeeded.
+  - apiGroups: [kustomize.toolkit.fluxcd.io]
+    resources: [kustomizations]
+    verbs: [list, watch]
+  - apiGroups: [helm.toolkit.fluxcd.io]
+    resources: [helmreleases]
+    verbs: [list, watch]
+  - apiGroups: [argoproj.io]
+    resources: [applications]
+    verbs: [list, watch]
   # Teams' own routes and snoozes.
   - apiGroups: [violation-exporter.github.io]
     resources: [violationroutes]

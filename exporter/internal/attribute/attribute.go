@@ -58,7 +58,7 @@ func (a *Attributor) Add(s *model.Sighting, now schedule.Instant) {
 }
 
 // vague reports whether another source may be about to say the same more exactly.
-func vague(s *model.Sighting) bool { return s.RuleOmitted }
+func vague(s *model.Sighting) bool { return s.RuleOmitted || s.Indirect && s.Source == model.Quoted }
 
 func (a *Attributor) carryOut(s *model.Sighting, d decision, now schedule.Instant) {
 	if d.history {
@@ -79,7 +79,7 @@ func (a *Attributor) decide(s *model.Sighting) decision {
 		return a.ofObject(o)
 	}
 	alone := decision{Placement: model.Placement{Workload: s.Object.Ref, GroupGuessed: s.GroupGuessed}}
-	if s.Class != model.Finding {
+	if s.Class != model.Finding && !s.Indirect {
 		return a.ofUncreated(s, alone)
 	}
 	if a.cache.Listed(s.Object.Kind) {

@@ -106,7 +106,7 @@ func (a *Attributor) Arrived(object model.Key, now schedule.Instant) {
 	}
 	for _, w := range slices.SortedFunc(maps.Keys(waiting), func(a, b *waiter) int { return cmp.Compare(a.arrival, b.arrival) }) {
 		a.release(w)
-		if d := a.decideOnDemand(&w.Sighting, now); len(d.awaits) > 0 {
+		if d := a.decideOnDemand(&w.Sighting, now); len(d.awaits) > 0 || vague(&w.Sighting) {
 			a.hold(w, d)
 		} else {
 			a.carryOut(&w.Sighting, d, now)

@@ -16,13 +16,19 @@ import (
 	"github.com/violation-exporter/violation-exporter/exporter/internal/engine/producer"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/engine/scc"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/engine/webhook"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/source/argocd"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/source/controller"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/source/flux"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/source/operator"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/source/release"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/source/report"
 )
 
 // Catalog is the engines and sources, with one config's settings.
 type Catalog struct {
-	Engines engine.Set
+	Engines     engine.Set
+	Controllers controller.Source
+	releases    []release.Source
 	// readers are asked in order which of them takes an Event.
 	readers []engine.EventReader
 }
@@ -38,10 +44,19 @@ func New(settings config.Sources) *Catalog {
 		webhook.Engine{Ignore: settings.Webhooks.Ignore},
 		producer.Engine{Producers: settings.Reports.Producers},
 	}}
+	c.Controllers = controller.Source{Engines: c.Engines}
+	c.releases = []release.Source{
+		flux.Source{Engines: c.Engines, Namespaces: settings.Flux.Namespaces},
+		argocd.Source{Engines: c.Engines, Namespaces: settings.ArgoCD.Namespaces, Clusters: settings.ArgoCD.Clusters},
+	}
+
 	for _, e := range c.Engines {
 		c.readers = append(c.readers, e)
 	}
-	c.readers = append(c.readers, controller.Source{Engines: c.Engines})
+	for _, source := range c.releases {
+		c.readers = append(c.readers, source)
+	}
+	c.readers = append(c.readers, c.Controllers, operator.Source{Engines: c.Engines})
 	return c
 }
 
@@ -59,7 +74,16 @@ func Watches() []decode.Watch {
 	for _, e := range unconfigured.Engines {
 		watches = append(watches, e.Watches()...)
 	}
+	for _, source := range unconfigured.releases {
+		watches = append(watches, source.Watches()...)
+	}
 	return watches
+}
+
+// ReleaseSource returns the source of a kind that has the role Releases.
+func (c *Catalog) ReleaseSource(kind decode.Kind) release.Source {
+	declares := func(w decode.Watch) bool { return w.Matches(kind.Group, kind.Name) }
+	return c.releases[slices.IndexFunc(c.releases, func(s release.Source) bool { return slices.ContainsFunc(s.Watches(), declares) })]
 }
 
 // HasGroup reports whether any of the Watches is in an API group.

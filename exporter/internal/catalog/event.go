@@ -38,10 +38,8 @@ func (c *Catalog) ReadEvent(found []model.Sighting, e *corev1.Event, now schedul
 	if reader == nil {
 		return found, nil
 	}
-	all, err := reader.ReadEvent(found, e, strings.TrimPrefix(e.Message, combined))
-	if err != nil {
-		return found, err
-	}
+	// An Event that quotes several errors can have both sightings and a reason for leaving some out.
+	all, leftOut := reader.ReadEvent(found, e, strings.TrimPrefix(e.Message, combined))
 	count, last := decode.Occurrences(e)
 	last = min(cmp.Or(last, now), now)
 	first := min(cmp.Or(schedule.At(e.FirstTimestamp.Time), schedule.At(e.EventTime.Time), last), last)
@@ -56,5 +54,5 @@ func (c *Catalog) ReadEvent(found []model.Sighting, e *corev1.Event, now schedul
 		}
 		s.First, s.At, s.Count = first, last, count
 	}
-	return all, nil
+	return all, leftOut
 }

@@ -26,6 +26,7 @@ var (
 func settings() config.Sources {
 	var s config.Sources
 	s.Gatekeeper.Namespaces, s.Kyverno.Namespaces, s.Reports.Producers = []string{"gatekeeper-system"}, []string{"default"}, []string{"Trivy"}
+	s.Flux.Namespaces, s.ArgoCD.Namespaces = []string{"flux-system"}, []string{"argocd"}
 	s.Webhooks.Ignore = []string{"*.ignored.example.com"}
 	return s
 }

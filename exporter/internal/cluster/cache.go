@@ -21,6 +21,7 @@ type Cache struct {
 	reports
 	attachments
 	exceptions map[model.Hash]*Exception
+	releases   map[model.Key]*Release
 	strings    [1 << 14]string
 }
 
@@ -45,6 +46,7 @@ func (c *Cache) ForgetEngines() {
 	c.policies = policies{byName: map[string][]*Policy{}}
 	c.reports, c.attachments = newReports(), newAttachments()
 	c.exceptions = map[model.Hash]*Exception{}
+	c.releases = map[model.Key]*Release{}
 	c.watches.forgetEngines()
 }
 

@@ -18,8 +18,8 @@ type watches struct {
 	// objects has the Events' watch too.
 	objects map[model.Kind]*Watch
 	// policyKinds is by the kind's name, which is all that sightings give.
-	policyKinds map[string]*Watch
-	reportKinds map[model.Kind]*Watch
+	policyKinds               map[string]*Watch
+	reportKinds, releaseKinds map[model.Kind]*Watch
 	// discovered says that every installed kind of policy has a Watch.
 	discovered bool
 	// demands has the kinds that are watched on demand, and wake is told of a new one.
@@ -30,6 +30,7 @@ type watches struct {
 func (w *watches) forgetEngines() {
 	w.policyKinds, w.reportKinds, w.discovered = map[string]*Watch{}, map[model.Kind]*Watch{}, false
 	w.demands, w.wake = map[model.Kind]*demand{}, nil
+	w.releaseKinds = map[model.Kind]*Watch{}
 	delete(w.objects, model.Event)
 }
 
@@ -58,6 +59,7 @@ func (c *Cache) Unwatch(kind model.Kind, w *Watch) {
 	}
 	delete(c.objects, kind)
 	delete(c.reportKinds, kind)
+	delete(c.releaseKinds, kind)
 }
 
 // SetDiscovered records that every installed kind of policy is watched.

@@ -28,6 +28,8 @@ const (
 	// Attachments add to a policy, as a binding or a template does.
 	Attachments
 	TeamRoutes
+	// Releases are those of GitOps controllers.
+	Releases
 	Reports
 	Events
 )

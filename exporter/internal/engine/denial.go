@@ -22,6 +22,8 @@ type Denial struct {
 	Webhook string
 	// Text is the webhook's answer, or what follows "is forbidden: ".
 	Text string
+	// Preamble is what precedes the verdict. If the API server forbade the request, it ends in the object's name.
+	Preamble string
 }
 
 // FindDenial finds a refusal in a message that quotes one. Each client words the
@@ -33,10 +35,10 @@ func FindDenial(message string) (Denial, bool) {
 	answer = strings.TrimPrefix(strings.TrimPrefix(answer, ":"), " ")
 	// An admission policy's refusal reads "forbidden" whatever its reason, the default Invalid too.
 	if before, cause, forbidden := strings.Cut(message, " is forbidden: "); forbidden && len(before) < len(head) {
-		return Denial{Text: cause}, true
+		return Denial{Text: cause, Preamble: before}, true
 	}
-	_, webhook, named := strings.Cut(head, `admission webhook "`)
-	return Denial{Webhook: webhook, Text: answer}, denied && named && webhook != ""
+	before, webhook, named := strings.Cut(head, `admission webhook "`)
+	return Denial{Webhook: webhook, Text: answer, Preamble: before}, denied && named && webhook != ""
 }
 
 // Forbidden returns the rest of the API server's own refusal, if it begins with prefix.

@@ -15,9 +15,14 @@ type Trust struct {
 	Setting string
 }
 
+// Allows reports whether namespace from may speak for another, or with an empty one for cluster-scoped objects.
+func (t Trust) Allows(from, other string) bool {
+	return from == other || slices.Contains(t.Namespaces, from)
+}
+
 // Admit returns an *UntrustedError if namespace from may not report a sighting.
 func (t Trust) Admit(s *model.Sighting, from string) error {
-	if s.Object.Namespace == from || slices.Contains(t.Namespaces, from) {
+	if t.Allows(from, s.Object.Namespace) {
 		return nil
 	}
 	return &UntrustedError{Engine: s.Engine, From: from, For: s.Object.Namespace, Setting: t.Setting}

@@ -26,6 +26,20 @@ const (
 	Changed
 )
 
+// ReleaseState is what has become of the GitOps release that was refused.
+type ReleaseState uint8
+
+// The states of a release.
+const (
+	// ReleaseUnknown is also for evidence that no release carried.
+	ReleaseUnknown ReleaseState = iota
+	// ReleaseRefused says that its status still has this refusal.
+	ReleaseRefused
+	// ReleaseSynced says that a later sync has succeeded.
+	ReleaseSynced
+	ReleaseGone
+)
+
 // Observation is all that the verdict on one piece of evidence depends on. The
 // zero value knows nothing, and ends nothing.
 type Observation struct {
@@ -57,6 +71,7 @@ type Observation struct {
 	// Admitted says that what was refused has been let in since: a Pod of the
 	// current revision if a controller was refused, and otherwise a newer spec.
 	Admitted bool
+	Release  ReleaseState
 
 	Spec                      Change
 	PolicyChanged, Relabelled bool

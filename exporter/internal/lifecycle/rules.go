@@ -37,6 +37,10 @@ var Rules = []*Rule{
 		func(o Observation) bool { return o.WorkloadGone }),
 	rule("policy-deleted", violation.Deleted, "The policy was deleted.",
 		func(o Observation) bool { return o.PolicyGone }),
+	rule("release-deleted", violation.Deleted, "The release that was refused was deleted.",
+		func(o Observation) bool { return o.Release == ReleaseGone }),
+	rule("release-refused", stillOpen, "The last sync of its release was refused.",
+		func(o Observation) bool { return o.Release == ReleaseRefused }),
 
 	rule("exception", violation.Exempted, "An exception applies to the workload, or the policy skips it.",
 		func(o Observation) bool {
@@ -70,6 +74,8 @@ var Rules = []*Rule{
 	rule("admitted", violation.Fixed, "A later version of the workload was admitted.",
 		func(o Observation) bool { return o.passes() }),
 
+	rule("release-synced", violation.Expired, "A later sync succeeded, but the refused change may have been withdrawn and not mended.",
+		func(o Observation) bool { return o.Release == ReleaseSynced }),
 	rule("unlisted", violation.Expired, "Audits no longer list it. Its kind is not watched, so it may have been fixed or deleted.",
 		func(o Observation) bool {
 			return o.Check == model.AuditClean && o.SecondAudit && o.Object == PresenceUnknown
@@ -89,6 +95,9 @@ var (
 	PossibleException = Named("possible-exception")
 	Exception         = Named("exception")
 	OutOfScope        = Named("out-of-scope")
+	Stuck             = Named("stuck")
+	StillRefused      = Named("release-refused")
+	Synced            = Named("release-synced")
 	AwaitingSuccessor = Named("awaiting-successor")
 )
 

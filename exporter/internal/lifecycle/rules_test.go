@@ -26,6 +26,9 @@ func TestEachRule(t *testing.T) {
 		"namespace-deleted": {{NamespaceGone: true, WorkloadGone: true}},
 		"workload-deleted":  {{WorkloadGone: true, Check: model.AuditClean}, {WorkloadGone: true, Check: model.Failed}},
 		"policy-deleted":    {{PolicyGone: true, Check: model.Failed}, {PolicyGone: true, Refusal: true, Admitted: true}},
+		"release-deleted":   {{Release: ReleaseGone, Refusal: true}},
+		"release-refused":   {{Release: ReleaseRefused, Refusal: true, Silent: true}, {Release: ReleaseRefused, Refusal: true, Admitted: true, Spec: Changed}},
+		"release-synced":    {{Release: ReleaseSynced, Refusal: true}, {Release: ReleaseSynced, Refusal: true, Spec: Changed}},
 		"exception": {
 			{Check: model.Exempt, Spec: Changed}, {Exception: model.Covered, Check: model.AuditClean, Object: Present, Spec: Changed},
 			{Refusal: true, Admitted: true, Exception: model.Covered, Spec: Changed},
@@ -84,6 +87,8 @@ func everyObservation(t *testing.T, visit func(*Observation)) {
 			})
 		case *Presence:
 			counters = append(counters, counter(field, Gone))
+		case *ReleaseState:
+			counters = append(counters, counter(field, ReleaseGone))
 		case *Change:
 			counters = append(counters, counter(field, Changed))
 		case *model.Outcome:
@@ -131,7 +136,7 @@ func TestNoObservationIsFixedWithoutProof(t *testing.T) {
 
 // faultOf states the promises of docs/guarantees.md without the rules' help.
 func faultOf(o *Observation, ending violation.Reason) string {
-	gone := o.NamespaceGone || o.WorkloadGone || o.PolicyGone
+	gone := o.NamespaceGone || o.WorkloadGone || o.PolicyGone || o.Release == ReleaseGone
 	checked := o.Check == model.Passed || o.Check == model.AuditClean && o.Object == Present
 	admitted := o.Refusal && o.Admitted
 	switch {
@@ -145,6 +150,8 @@ func faultOf(o *Observation, ending violation.Reason) string {
 		return ""
 	case o.Check == model.Failed:
 		return "it is still listed"
+	case o.Release == ReleaseRefused:
+		return "its release is still refused"
 	case ending != violation.Fixed:
 		return ""
 	case !checked && !admitted:

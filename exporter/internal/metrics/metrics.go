@@ -50,7 +50,7 @@ func New(registry prometheus.Registerer) *Metrics {
 		return s
 	}
 	return &Metrics{
-		Sightings:  counter("sightings_total", "Sightings read, by engine and source (event, failed_create, constraint, audit_log, report).", "engine", "source"),
+		Sightings:  counter("sightings_total", "Sightings read, by engine and source (event, failed_create, constraint, audit_log, report, quoted).", "engine", "source"),
 		Unreadable: counter("unreadable_total", "Objects that look like a violation or a policy and could not be read.", "kind"),
 		Untrusted:  counter("untrusted_total", "Sightings dropped because they spoke for another namespace from an untrusted one.", "engine"),
 		Ignored:    counter("ignored_total", "What opened nothing: history (the object is gone or superseded), ended (older than the violation's end), preflight (a dry run), producer, webhook, other_cluster, mutation or broken_policy.", "reason"),

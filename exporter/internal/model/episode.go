@@ -45,6 +45,8 @@ type Episode struct {
 	PolicyInfo *PolicyInfo
 	// TemplateInfo is the same of the policy's template.
 	TemplateInfo *PolicyInfo
+	// Release is the one that was last refused, or nil.
+	Release *Release
 	// LearntKind is the policy's kind, which may be learnt after Identity is fixed without it.
 	LearntKind string
 	// ReportedSeverity is what a report gave.
@@ -112,6 +114,9 @@ func (e *Episode) Describe(n *violation.Notification) {
 	n.FirstSeen, n.LastSeen = e.FirstSeen.Time(), e.LastSeen.Time()
 	if p := e.PolicyInfo; p != nil {
 		n.Runbook, n.PolicyTitle, n.PolicyDescription = p.Runbook, p.Title, p.Description
+	}
+	if e.Release != nil {
+		n.Release = e.Release.Public()
 	}
 	if t := e.TemplateInfo; t != nil {
 		n.PolicyTitle, n.PolicyDescription = cmp.Or(n.PolicyTitle, t.Title), cmp.Or(n.PolicyDescription, t.Description)

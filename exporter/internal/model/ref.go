@@ -48,6 +48,19 @@ func GuessKind(name string) Kind {
 	return KindOf("", name)
 }
 
+// ClusterScoped is for a source that does not say whether an object has a
+// namespace. It knows Kubernetes' own kinds, and the custom of naming the others.
+func ClusterScoped(kind string) bool {
+	switch kind {
+	case "Node", "PersistentVolume", "CustomResourceDefinition", "APIService", "CSIDriver",
+		"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration",
+		"StorageClass", "PriorityClass", "IngressClass", "RuntimeClass", "GatewayClass":
+		return true
+	default:
+		return strings.HasPrefix(kind, "Cluster") && kind != "Cluster"
+	}
+}
+
 // KindAt returns the kind that an apiVersion and a name stand for. It guesses
 // the group if the apiVersion is empty.
 func KindAt(apiVersion, name string) Kind {

@@ -41,6 +41,8 @@ const (
 	PolicyReport
 	// AuditLog is an engine's log of an audit, which has the findings that its list leaves out too.
 	AuditLog
+	// Quoted is a refusal that a GitOps release, or a controller that makes no Pods, passes on.
+	Quoted
 	// Sources is their number.
 	Sources
 )
@@ -53,7 +55,7 @@ func (s Source) Audited() bool { return s == Audit || s == AuditLog }
 
 // String is the value of the metrics' source label.
 func (s Source) String() string {
-	return [...]string{"event", "event", "failed_create", "constraint", "report", "audit_log"}[s]
+	return [...]string{"event", "event", "failed_create", "constraint", "report", "audit_log", "quoted"}[s]
 }
 
 // Sighting is one source saying that one object broke one rule at one time.
@@ -80,6 +82,8 @@ type Sighting struct {
 	PolicyKind, LikelyKind string
 	// Binding is the binding of an admission policy.
 	Binding string
+	// Release is zero unless a GitOps release made the request.
+	Release Release
 
 	Action   violation.Action
 	Severity violation.Severity
@@ -102,7 +106,7 @@ func (s *Sighting) Validate() error {
 	if kind.IsZero() || s.Policy == "" {
 		return errors.New("it names no object or no policy")
 	}
-	for _, name := range [...]string{s.Object.Namespace, kind.Group(), kind.Name(), s.Object.Name, s.Engine, s.PolicyKind, s.Policy, s.Rule, s.Binding} {
+	for _, name := range [...]string{s.Object.Namespace, kind.Group(), kind.Name(), s.Object.Name, s.Engine, s.PolicyKind, s.Policy, s.Rule, s.Binding, s.Release.Namespace, s.Release.Name, s.Release.Target} {
 		if len(name) > maxName || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
 			return fmt.Errorf("%.64q is no name", name)
 		}

@@ -34,7 +34,8 @@ func (s eventStore) put(object runtime.Object, live bool, now schedule.Instant) 
 	if err != nil {
 		s.refuse("Event", e, err)
 	}
-	found = s.catalog.Engines.Rejoin(found, s.cache)
+	found = s.withoutSuperseded(s.catalog.Engines.Rejoin(found, s.cache))
+	s.supersedeCondition(e)
 	// An Event that a setting left out is read again if the config changes.
 	if !bySetting(err) && (known || len(t.events) < maxEvents) {
 		t.events[uid] = seen

@@ -52,6 +52,8 @@ func (p *Pipeline) Feed(kind decode.Kind) *Feed {
 		f.store, f.watch = attachmentStore{p, kind}, p.cache.WatchPolicies(kind.Model())
 	case decode.TeamRoutes:
 		f.store, f.watch = teamRouteStore{p}, &cluster.Watch{}
+	case decode.Releases:
+		f.store, f.watch = releaseStore{p, kind}, p.cache.WatchReleases(kind.Model())
 	case decode.Reports:
 		f.store, f.watch = reportStore{p, kind}, p.cache.WatchReports(kind.Model())
 	case decode.Events:
@@ -182,7 +184,7 @@ func (f *Feed) setListed(listed bool) {
 	}
 	// Only these roles are ever asked what is absent.
 	switch f.kind.Role {
-	case decode.Objects, decode.Policies:
+	case decode.Objects, decode.Policies, decode.Releases:
 		f.p.term.tracker.AllChanged()
 	case decode.Others:
 		f.p.term.tracker.KindChanged(f.kind.Model())

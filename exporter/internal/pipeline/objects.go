@@ -28,6 +28,7 @@ func (s objectStore) put(object runtime.Object, live bool, now schedule.Instant)
 		relabelled := s.cache.SetNamespaceMetadata(o.Name, decode.Metadata(decode.Meta(object)))
 		changed = changed || relabelled
 	}
+	s.noteCondition(o.Key, object, live, now)
 	if !changed {
 		return
 	}
@@ -62,6 +63,7 @@ func (s objectStore) keepOnly(listed func(model.Hash) bool, _ schedule.Instant) 
 
 func (s objectStore) drop(o *cluster.Object) {
 	s.cache.Delete(o)
+	delete(s.conditions, o.Key)
 	s.changed(o, false)
 	if o.Namespace == "" && s.cache.ListedOnDemand(o.Kind) {
 		s.term.tracker.OwnerDeleted(o.Ref)

@@ -16,6 +16,7 @@ import (
 	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/deliver"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/metrics"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 	"github.com/violation-exporter/violation-exporter/sinks"
 )
@@ -49,6 +50,8 @@ type Pipeline struct {
 	// warnings paces each kind of warning, since tenants can cause them at will.
 	warnings map[string]*rate.Limiter
 	leftOut  leftOut
+	// conditions has those of the controllers that are being refused.
+	conditions map[model.Key]*condition
 }
 
 // New returns a Pipeline that is standing by.
@@ -56,7 +59,7 @@ func New(cfg *config.Config, clock func() time.Time, m *metrics.Metrics, log *sl
 	p := &Pipeline{
 		Alarm: schedule.NewWakeup(), Fallbacks: make(chan deliver.Fallback, 4096),
 		clock: clock, metrics: m, directLog: log, cache: cluster.New(), warnings: map[string]*rate.Limiter{}, failing: map[*Feed]struct{}{},
-		leftOut: leftOut{},
+		leftOut: leftOut{}, conditions: map[model.Key]*condition{},
 	}
 	p.log = p.logs.logger(log)
 	p.term = p.newTerm()

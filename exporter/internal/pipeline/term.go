@@ -106,6 +106,7 @@ func (p *Pipeline) Start() {
 		t.ledger.WriteAhead(p.saver)
 	}
 	t.ledger.Start(now)
+	p.readConditions(now)
 	t.tracker.Start(t.resumed, now)
 	t.started = true
 }

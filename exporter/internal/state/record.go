@@ -38,6 +38,7 @@ type Record struct {
 	Exception          string             `json:"exception,omitempty"`
 	FirstSeen          schedule.Instant   `json:"first_seen"`
 	User               string             `json:"user,omitempty"`
+	Release            *ReleaseRecord     `json:"release,omitempty"`
 	Evidence           []EvidenceRecord   `json:"evidence,omitempty"`
 
 	// These change with every sighting, and are written only along with the rest.
@@ -69,7 +70,7 @@ func recordOf(entry *deliver.Entry) Record {
 		NamespaceSeen: e.NamespaceSeen, ReportedSeverity: e.ReportedSeverity, Exception: e.Exception,
 		Opened: e.Opened, Changed: e.Changed, FirstSeen: e.FirstSeen, User: e.User(),
 		LastSeen: e.LastSeen, Count: e.Count, Objects: uint32(e.ObjectCount), EarlierUsers: e.Users[min(len(e.Users), 1):],
-		Evidence: evidenceRecords(e.Evidence), Saved: entry.Save(),
+		Evidence: evidenceRecords(e.Evidence), Release: releaseRecord(e.Release), Saved: entry.Save(),
 	}
 	r.Message, _ = model.Shorten(e.Message(), maxStoredMessage)
 	if e.LearntKind != e.PolicyKind {
@@ -90,7 +91,7 @@ func (r *Record) ToEpisode() model.Episode {
 		Cluster: r.Cluster, Identity: r.Identity, Facts: model.InternFacts(r.Facts), ID: r.Episode, Generation: r.Generation,
 		GroupGuessed: r.GroupGuessed, GroupInFingerprint: r.GroupInFingerprint, NamespaceSeen: r.NamespaceSeen,
 		LearntKind: cmp.Or(r.LearntKind, r.PolicyKind), ReportedSeverity: r.ReportedSeverity,
-		Reason: r.Reason, Basis: lifecycle.Named(r.Basis), Exception: r.Exception,
+		Reason: r.Reason, Basis: lifecycle.Named(r.Basis), Exception: r.Exception, Release: r.Release.toRelease(),
 		Opened: r.Opened, Changed: r.Changed, Improved: r.Cleared, Ended: r.Ended, FirstSeen: r.FirstSeen, LastSeen: r.LastSeen,
 		Count: r.Count, ObjectCount: int(r.Objects), Messages: []string{r.Message}, Users: append([]string{r.User}, r.EarlierUsers...),
 	}

@@ -41,7 +41,7 @@ func (t *Tracker) advance(v *tracked, now schedule.Instant) {
 // decide has the rules judge one piece of evidence, and notes their verdict on it.
 func (t *Tracker) decide(j judge, e *model.Evidence) {
 	before := *e
-	if e.Listed {
+	if e.Listed || e.Basis == lifecycle.Stuck || e.Basis == lifecycle.StillRefused {
 		// It was vouched for until this moment.
 		e.Renewed = j.now
 	}
@@ -107,7 +107,8 @@ func (t *Tracker) follow(j judge) {
 	}
 	// What would contradict an improvement may not have been reaching us, so the wait starts afresh after an outage.
 	settled := max(v.Improved, upSince).Add(t.Lifecycle.ResolveDelay)
-	if reason == violation.Expired {
+	// A release's status can be ahead of the object that would show a fix.
+	if reason == violation.Expired && v.Basis != lifecycle.Synced {
 		settled = upSince
 	}
 	switch {
@@ -174,6 +175,9 @@ func (t *Tracker) handOver(v *tracked, owner model.Ref, now schedule.Instant) {
 			Class: e.Class, Indirect: e.Indirect, Object: model.Key{Namespace: v.Namespace, Ref: e.Object}, UID: e.UID,
 			Engine: v.Engine, PolicyKind: v.LearntKind, Policy: v.Policy, Rule: v.Rule, Action: e.Action.Public(),
 			Severity: v.ReportedSeverity, Message: v.Message(), User: v.User(), First: e.At, At: e.At, Count: 1,
+		}
+		if v.Release != nil {
+			s.Release = *v.Release
 		}
 		p := model.Placement{Workload: owner}
 		if e.Stuck {

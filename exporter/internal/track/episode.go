@@ -108,6 +108,7 @@ func (t *Tracker) end(v *tracked, now schedule.Instant) {
 	}
 	t.retire(v)
 	delete(t.suspended, v)
+	t.unlinkRelease(v)
 	delete(t.demanding, v)
 	t.observer.Changed(&v.Episode, now)
 	t.deadlines.Set(v, schedule.Never)
@@ -151,6 +152,7 @@ func (t *Tracker) Restore(stored model.Episode, now schedule.Instant) *model.Epi
 		t.forget(previous)
 	}
 	t.insert(v)
+	t.linkRelease(v)
 	if v.Ended == 0 && v.hasOtherKinds() {
 		t.needKinds(v, now)
 	}

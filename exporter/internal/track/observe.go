@@ -75,6 +75,9 @@ func (j judge) observe(e *model.Evidence, expiry schedule.Instant) observed {
 	default:
 		j.observeMembers(e, &o)
 	}
+	if j.carried(e) {
+		j.observeRelease(e, &o)
+	}
 	// The policy may have gone before its refusal arrived. An admission is then no fix.
 	o.PolicyGone = o.PolicyGone || o.Admitted && j.policy.Absent
 	o.SecondAudit = o.Check == model.AuditClean && e.FirstClean != 0 && o.checked > e.FirstClean
@@ -82,7 +85,7 @@ func (j judge) observe(e *model.Evidence, expiry schedule.Instant) observed {
 	// No rule asks about the exceptions of what is listed, or still refused.
 	if o.Check != model.Failed && (!o.Refusal || o.Admitted) {
 		var name string
-		o.Exception, name = j.engine.Exception(j.cache, j.rule, j.key(v.workload), e.Class)
+		o.Exception, name = j.engine.Exception(j.cache, j.rule, j.exceptionKey(e), e.Class)
 		if o.exception == "" && o.Check != model.Exempt {
 			o.exception = name
 		}
@@ -144,7 +147,7 @@ func (j judge) owner() (model.Ref, bool) {
 // upSince returns since when all the watches that evidence depends on have been
 // up. It is Never while one is down.
 func (j judge) upSince(e *model.Evidence) schedule.Instant {
-	since := max(j.policy.UpSince, j.cache.UpSince(j.v.workload.Kind, e.Object.Kind))
+	since := max(j.policy.UpSince, j.releaseUpSince(e), j.cache.UpSince(j.v.workload.Kind, e.Object.Kind))
 	if !j.v.workload.Kind.BuiltIn() {
 		// While a link in the chain of owners is not listed, the chain ends there.
 		if object := j.cache.Get(j.v.Namespace, e.Object); object != nil {

@@ -12,6 +12,9 @@ import (
 
 // Add folds in a sighting, which it does not keep. Flush draws the conclusions.
 func (t *Tracker) Add(s *model.Sighting, p model.Placement, now schedule.Instant) {
+	if s.Indirect && s.Source == model.Quoted && t.joinExact(s, now) {
+		return
+	}
 	if s.RuleOmitted {
 		s.Rule = t.likelyRule(s, p)
 	}
@@ -35,6 +38,7 @@ func (t *Tracker) Add(s *model.Sighting, p model.Placement, now schedule.Instant
 	if object == p.Workload {
 		object = v.workload
 	}
+	t.noteRelease(v, s)
 	t.sample(v, s, object)
 	t.record(v, s, object, p.Controller, now)
 	if v.modified {
@@ -149,7 +153,7 @@ func (t *Tracker) record(v *tracked, s *model.Sighting, object, controller model
 	}
 	changed := before.At == 0 || steady(before) != steady(*e)
 	v.modified = v.modified || changed
-	if changed || listedAnew || stuck && e.Object != before.Object {
+	if changed || listedAnew || newer && s.Release.Revision != 0 || stuck && e.Object != before.Object {
 		e.Dirty = true
 		t.queue(v)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/violation-exporter/violation-exporter/exporter/internal/engine"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/metrics"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/multimap"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
 )
@@ -76,6 +77,8 @@ type Tracker struct {
 	suspended map[*tracked]struct{}
 	// demanding has those that may need a kind which is watched on demand.
 	demanding map[*tracked]struct{}
+	// byRelease has those that a GitOps release carried.
+	byRelease multimap.Map[model.Key, *tracked]
 	// deadlines has the episodes that have not ended. remembered has the rest, by their end.
 	deadlines  schedule.Queue[*tracked]
 	remembered schedule.FairQueue[*tracked]
@@ -92,6 +95,7 @@ func New(cache *cluster.Cache, m *metrics.Metrics, observer Observer) *Tracker {
 	return &Tracker{
 		cache: cache, metrics: m, observer: observer, index: newIndex(),
 		suspended: map[*tracked]struct{}{}, demanding: map[*tracked]struct{}{}, cut: map[string]schedule.Instant{},
+		byRelease: multimap.Map[model.Key, *tracked]{},
 	}
 }
 

@@ -1,9 +1,13 @@
 package track
 
 import (
+	"cmp"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 )
 
 // Some sources leave out a part of a violation's identity that another source
@@ -26,6 +30,43 @@ func (t *Tracker) likelyRule(s *model.Sighting, p model.Placement) string {
 		}
 	}
 	return rule
+}
+
+// quoteDelay is how long a controller may take to pass a refusal on.
+const quoteDelay = 30 * time.Second
+
+// joinExact adds a quoted refusal that names no object to the episodes in which the
+// engine itself has named one, and reports whether there were any. They have the
+// same rule, namespace and message, and the same time or the same release.
+func (t *Tracker) joinExact(s *model.Sighting, now schedule.Instant) bool {
+	space := t.spaces[cmp.Or(s.Release.Target, s.Object.Namespace)]
+	if space == nil {
+		return false
+	}
+	var joined bool
+	for _, v := range slices.Collect(space.byWorkload.Values()) {
+		if v.Engine != s.Engine || v.Policy != s.Policy || v.Rule != s.Rule || !t.quotes(s, v) {
+			continue
+		}
+		sameRelease := v.Release != nil && v.Release.Key == s.Release.Key
+		i := slices.IndexFunc(v.Evidence, func(e model.Evidence) bool {
+			return e.Class == model.Refusal && !e.Indirect && !e.Stuck && (sameRelease || s.At.Sub(e.At).Abs() <= quoteDelay)
+		})
+		if i < 0 {
+			continue
+		}
+		exact := *s
+		exact.Object, exact.UID, exact.Indirect = model.Key{Namespace: v.Namespace, Ref: v.Evidence[i].Object}, v.Evidence[i].UID, false
+		t.Add(&exact, model.Placement{Workload: v.workload, GroupGuessed: v.GroupGuessed}, now)
+		joined = true
+	}
+	return joined
+}
+
+// quotes reports whether a sighting has one of an episode's messages. Either may have been cut short.
+func (t *Tracker) quotes(s *model.Sighting, v *tracked) bool {
+	text := strings.TrimSpace(s.Message)
+	return t.hasMessage(v, text) || slices.ContainsFunc(v.Messages, func(known string) bool { return model.CutFrom(known, text) })
 }
 
 func (v *tracked) refused() bool {

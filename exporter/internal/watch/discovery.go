@@ -94,7 +94,7 @@ func (d *discovery) follow() {
 		}
 		if err := d.ask(); err == nil {
 			d.retire()
-			for _, i := range d.start(decode.Policies, decode.Exceptions, decode.Attachments, decode.TeamRoutes, decode.Reports) {
+			for _, i := range d.start(decode.Policies, decode.Exceptions, decode.Attachments, decode.TeamRoutes, decode.Releases, decode.Reports) {
 				d.w.log.Info("resource is now installed", "resource", i.Resource)
 			}
 		}

@@ -77,6 +77,10 @@ func (w *Watcher) Engines(ctx context.Context, synced func(installed []string)) 
 	if !settled(ctx, []*informer{d.definitions}) || !d.first() || !settled(ctx, d.start(decode.Policies, decode.Exceptions, decode.Attachments, decode.TeamRoutes)) {
 		return
 	}
+	// A release says how its Events are to be read.
+	if !settled(ctx, d.start(decode.Releases)) {
+		return
+	}
 	rest := append(d.start(decode.Reports), w.startBuiltIn(ctx, decode.Events, &running)...)
 	if settled(ctx, rest) {
 		synced(d.installed())
@@ -107,12 +111,12 @@ func settled(ctx context.Context, informers []*informer) bool {
 	return true
 }
 
-// Reread lists the Events and reports again, for a config that trusts other sources.
+// Reread lists the Events, reports and releases again, for a config that trusts other sources.
 func (w *Watcher) Reread() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for i := range w.informers {
-		if i.Role == decode.Events || i.Role == decode.Reports {
+		if i.Role == decode.Events || i.Role == decode.Reports || i.Role == decode.Releases {
 			i.reread()
 		}
 	}

@@ -14,36 +14,37 @@ import (
 // Record is a notification as a consumer reads it. It shares no type with the exporter, so
 // that a change to the public format fails tests.
 type Record struct {
-	Version     int               `json:"version"`
-	ID          string            `json:"id"`
-	Fingerprint string            `json:"fingerprint"`
-	Episode     string            `json:"episode"`
-	Sequence    int               `json:"sequence"`
-	Time        time.Time         `json:"time"`
-	Receiver    string            `json:"receiver"`
-	Status      string            `json:"status"`
-	Reason      string            `json:"reason"`
-	Cluster     string            `json:"cluster"`
-	Namespace   string            `json:"namespace"`
-	Workload    Object            `json:"workload"`
-	Engine      string            `json:"engine"`
-	Policy      string            `json:"policy"`
-	PolicyKind  string            `json:"policy_kind"`
-	Rule        string            `json:"rule"`
-	Action      string            `json:"action"`
-	Blocked     bool              `json:"blocked"`
-	Stuck       bool              `json:"stuck"`
-	Severity    string            `json:"severity"`
-	Labels      map[string]string `json:"labels"`
-	Messages    []string          `json:"messages"`
-	Objects     []Object          `json:"objects"`
-	ObjectCount int               `json:"object_count"`
-	Users       []string          `json:"users"`
-	Count       int               `json:"count"`
-	FirstSeen   time.Time         `json:"first_seen"`
-	LastSeen    time.Time         `json:"last_seen"`
-	ResolvedAt  time.Time         `json:"resolved_at"`
-	Runbook     string            `json:"runbook"`
+	Version     int                                    `json:"version"`
+	ID          string                                 `json:"id"`
+	Fingerprint string                                 `json:"fingerprint"`
+	Episode     string                                 `json:"episode"`
+	Sequence    int                                    `json:"sequence"`
+	Time        time.Time                              `json:"time"`
+	Receiver    string                                 `json:"receiver"`
+	Status      string                                 `json:"status"`
+	Reason      string                                 `json:"reason"`
+	Cluster     string                                 `json:"cluster"`
+	Namespace   string                                 `json:"namespace"`
+	Workload    Object                                 `json:"workload"`
+	Engine      string                                 `json:"engine"`
+	Policy      string                                 `json:"policy"`
+	PolicyKind  string                                 `json:"policy_kind"`
+	Rule        string                                 `json:"rule"`
+	Action      string                                 `json:"action"`
+	Blocked     bool                                   `json:"blocked"`
+	Stuck       bool                                   `json:"stuck"`
+	Severity    string                                 `json:"severity"`
+	Labels      map[string]string                      `json:"labels"`
+	Messages    []string                               `json:"messages"`
+	Objects     []Object                               `json:"objects"`
+	ObjectCount int                                    `json:"object_count"`
+	Users       []string                               `json:"users"`
+	Count       int                                    `json:"count"`
+	FirstSeen   time.Time                              `json:"first_seen"`
+	LastSeen    time.Time                              `json:"last_seen"`
+	ResolvedAt  time.Time                              `json:"resolved_at"`
+	Runbook     string                                 `json:"runbook"`
+	Release     struct{ Kind, Namespace, Name string } `json:"release"`
 }
 
 // Object is a workload, or one of its objects.

@@ -54,7 +54,9 @@ func (g Engine) ReadEvent(found []model.Sighting, e *corev1.Event, message strin
 		namespace, _, _ = strings.Cut(after, ",")
 	} else if !annotated && madeUp {
 		namespace, _, _ = strings.Cut(afterKind, "/")
-	} else if !annotated && !(clusterScoped(ref.Kind) && slices.Contains(g.Namespaces, e.Namespace)) {
+	} else if !annotated && !(model.ClusterScoped(ref.Kind) && slices.Contains(g.Namespaces, e.Namespace)) {
+		// The involved-namespace placement puts a cluster-scoped object's Event in
+		// Gatekeeper's namespace, and says that the object is there too.
 		namespace = cmp.Or(ref.Namespace, e.Namespace)
 	}
 
@@ -84,20 +86,6 @@ func kindOf(group, name string) model.Kind {
 		return model.GuessKind(name)
 	}
 	return model.KindOf(group, name)
-}
-
-// clusterScoped is needed only for an Event without annotations in the
-// involved-namespace placement. That puts a cluster-scoped object's Event in
-// Gatekeeper's namespace, and says that the object is there too.
-func clusterScoped(kind string) bool {
-	switch kind {
-	case "Node", "PersistentVolume", "CustomResourceDefinition", "APIService", "CSIDriver",
-		"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration",
-		"StorageClass", "PriorityClass", "IngressClass", "RuntimeClass", "GatewayClass":
-		return true
-	default:
-		return strings.HasPrefix(kind, "Cluster") && kind != "Cluster"
-	}
 }
 
 // strongestAction returns the strongest action that is named, or none.

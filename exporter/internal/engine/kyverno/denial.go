@@ -35,6 +35,17 @@ func (Engine) ReadDenial(found []model.Sighting, s model.Sighting, d engine.Deni
 	}
 }
 
+var headingPattern = regexp.MustCompile(`^\s*(?:resource|policy) (\w+)/([^/\s]*)/(\S*) (?:was blocked|for resource) `)
+
+// RefusedObject reads the heading of the classic kinds' answer, which has KIND/NAMESPACE/NAME.
+func (Engine) RefusedObject(d engine.Denial) (engine.Refused, bool) {
+	match := headingPattern.FindStringSubmatch(d.Text)
+	if match == nil || !strings.Contains(d.Webhook, ".kyverno.svc") {
+		return engine.Refused{}, false
+	}
+	return engine.Refused{Key: model.KeyOf(match[2], model.GuessKind(match[1]), match[3]), GroupGuessed: true}, true
+}
+
 // readListing reads the classic kinds' YAML of policies, rules and texts.
 // It walks nodes, because decoding into a map takes memory by the square of the
 // number of equal keys.

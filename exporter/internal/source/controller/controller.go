@@ -1,5 +1,5 @@
-// Package controller reads the Events in which a workload's controller says that
-// what it tried to create was refused.
+// Package controller reads the Events and conditions in which a workload's controller
+// says that what it tried to create was refused.
 package controller
 
 import (
@@ -13,12 +13,18 @@ import (
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
 )
 
+// The reasons that Events and conditions share.
+const (
+	failedCreate          = "FailedCreate"
+	replicaSetCreateError = "ReplicaSetCreateError"
+)
+
 // Source is an engine.EventReader.
 type Source struct{ Engines engine.Set }
 
 // Takes implements engine.EventReader.
 func (Source) Takes(e *corev1.Event) bool {
-	return e.Reason == "FailedCreate" || e.Reason == "ReplicaSetCreateError"
+	return e.Reason == failedCreate || e.Reason == replicaSetCreateError
 }
 
 // ReadEvent finds the controller, and has the engines read the refusal.
