@@ -55,6 +55,8 @@ func TestDefault(t *testing.T) {
 	want.Sources.Gatekeeper.Namespaces = []string{"gatekeeper-system", "cattle-gatekeeper-system", "openshift-gatekeeper-system"}
 	want.Sources.Gatekeeper.AuditLog = true
 	want.Sources.Kyverno.Namespaces = []string{"default"}
+	want.Sources.Flux.Namespaces = []string{"flux-system"}
+	want.Sources.ArgoCD.Namespaces, want.Sources.ArgoCD.Clusters = []string{"argocd", "openshift-gitops"}, []string{"in-cluster"}
 	got := Config{Sources: cfg.Sources, Lifecycle: cfg.Lifecycle, Limits: cfg.Limits, Warnings: cfg.Warnings}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
