@@ -66,7 +66,10 @@ var rollouts = []struct{ name, manifest, want string }{
 	{"many", selecting("Deployment", "many", "", "", "replicas: 11"), "Deployment/many ReplicaSet denied admission-policy/ValidatingAdmissionPolicy/few-replicas"},
 	{"orphan", strings.Replace(deployment("orphan", "", ""), ", owner: me", "", 1), "Deployment/orphan Pod denied gatekeeper/RequiredOwner/must-have-owner"},
 	{"latest", strings.Replace(deployment("latest", "", ""), "a:1", "a:latest", 1), "Deployment/latest Pod denied kyverno/ClusterPolicy/images.pinned/no-latest"},
-	{"other", strings.Replace(deployment("other", "", ""), "owner: me", "owner: me, refuse: not-today", 1), "Deployment/other Pod denied admission"},
+	{
+		"other", strings.Replace(deployment("other", "", ""), "owner: me", "owner: me, refuse: not-today", 1),
+		"Deployment/other Pod denied webhook/AdmissionWebhook/check.example.com",
+	},
 }
 
 // Preflight goes first, as the shipped account. Then the same manifests are really
@@ -112,7 +115,7 @@ func testVerdictsMatchTheControllers(t *testing.T, w *world) {
 	exporter.Await(t, func() error {
 		reported := map[string]string{}
 		for _, record := range exporter.Records(t) {
-			if record.Namespace == namespace && record.Workload.Name != "other" {
+			if record.Namespace == namespace {
 				reported[record.Workload.Name] = record.Fingerprint
 			}
 		}

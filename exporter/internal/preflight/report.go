@@ -23,7 +23,7 @@ type Cause string
 const (
 	// Policy is a policy of an engine that the daemon knows.
 	Policy Cause = "policy"
-	// Admission is any other step of admission, such as a quota or another webhook.
+	// Admission is any other step of admission, such as a quota.
 	Admission Cause = "admission"
 	// Invalid is the API server's validation of the object.
 	Invalid Cause = "invalid"
