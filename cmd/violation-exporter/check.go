@@ -9,7 +9,7 @@ import (
 
 	"github.com/violation-exporter/violation-exporter/cmd/violation-exporter/internal/report"
 	"github.com/violation-exporter/violation-exporter/cmd/violation-exporter/internal/routetool"
-	"github.com/violation-exporter/violation-exporter/internal/terminal"
+	"github.com/violation-exporter/violation-exporter/sinks/terminal"
 )
 
 func newCheckCommand() *cobra.Command {

@@ -16,7 +16,7 @@ import (
 	"github.com/violation-exporter/violation-exporter/cmd/violation-exporter/internal/apiclient"
 	"github.com/violation-exporter/violation-exporter/cmd/violation-exporter/internal/report"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
-	"github.com/violation-exporter/violation-exporter/internal/terminal"
+	"github.com/violation-exporter/violation-exporter/sinks/terminal"
 )
 
 func newListCommand() *cobra.Command {

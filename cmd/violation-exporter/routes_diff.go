@@ -12,7 +12,7 @@ import (
 	"github.com/violation-exporter/violation-exporter/cmd/violation-exporter/internal/routetool"
 	"github.com/violation-exporter/violation-exporter/config"
 	"github.com/violation-exporter/violation-exporter/exporter"
-	"github.com/violation-exporter/violation-exporter/internal/terminal"
+	"github.com/violation-exporter/violation-exporter/sinks/terminal"
 )
 
 func newRoutesDiffCommand() *cobra.Command {

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/violation-exporter/violation-exporter/internal/terminal"
+	"github.com/violation-exporter/violation-exporter/sinks/terminal"
 )
 
 // maxProblems bounds the errors, and the warnings, that are spelled out.

@@ -77,9 +77,11 @@ func (a *app) stuck() bool {
 // changeApp has the team create, edit or delete a workload.
 func (h *history) changeApp() {
 	a := h.apps[h.random.IntN(len(h.apps))]
-	// The team first clears away the runs that are stuck, or forgets to.
-	if a.kind == "CronJob" && h.chance(0.8) {
-		h.dropMakers(a, func(m *maker) bool { return len(m.pods) == 0 })
+	// The team first clears away the runs that have no Pod, or forgets the bad ones. A good
+	// one that started just after the edit could not be told from one that started just before.
+	if a.kind == "CronJob" {
+		forgets := h.chance(0.2)
+		h.dropMakers(a, func(m *maker) bool { return len(m.pods) == 0 && (!forgets || !m.spec.bad) })
 	}
 	if a.compliant() {
 		a.compliantUntil = h.now

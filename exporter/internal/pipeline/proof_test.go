@@ -288,6 +288,26 @@ func TestOldRefusalIsNotAboutTheNewPodOfThatName(t *testing.T) {
 	})
 }
 
+func TestOlderRunThatPassesIsNoFixWhenTheFaultyOneIsDeleted(t *testing.T) {
+	withAndWithoutRestart(t, oneReceiver, func(w *world, restart func()) {
+		cron := w.cronJob("report", "v1")
+		good := w.jobOf(cron, 1, "v1")
+		goodPod := w.pod("report-1-aaaaa", good)
+		w.put(w.kyvernoPolicy("ClusterPolicy", "", "Audit"), cron, good, goodPod)
+		w.pass(time.Minute)
+		cron = w.cronJob("report", "v2")
+		bad := w.jobOf(cron, 2, "v2")
+		badPod := w.pod("report-2-aaaaa", bad)
+		w.put(cron, bad, badPod, w.report(badPod, "fail"))
+		w.expect(time.Minute, "new CronJob/report audit")
+
+		w.delete(w.report(badPod, ""), badPod, bad)
+		w.put(w.report(goodPod, "pass"))
+		restart()
+		w.expect(time.Hour)
+	})
+}
+
 func (w *world) stuckSet(name string) object {
 	set := w.podSet("StatefulSet", name, 1, 1)
 	w.put(set)

@@ -11,9 +11,9 @@ import (
 	"github.com/violation-exporter/violation-exporter/config"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/status"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
-	"github.com/violation-exporter/violation-exporter/internal/terminal"
 	"github.com/violation-exporter/violation-exporter/sinks"
 	"github.com/violation-exporter/violation-exporter/sinks/redact"
+	"github.com/violation-exporter/violation-exporter/sinks/terminal"
 )
 
 // Account collects all that a replay tells, and prints it in order of time.

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
-	"github.com/violation-exporter/violation-exporter/internal/terminal"
 	"github.com/violation-exporter/violation-exporter/sinks"
+	"github.com/violation-exporter/violation-exporter/sinks/terminal"
 )
 
 const maxMessage = 100

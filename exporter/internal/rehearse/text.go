@@ -11,7 +11,7 @@ import (
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/status"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
-	"github.com/violation-exporter/violation-exporter/internal/terminal"
+	"github.com/violation-exporter/violation-exporter/sinks/terminal"
 )
 
 // destinations prints one table for each destination, and names the receivers that get nothing.

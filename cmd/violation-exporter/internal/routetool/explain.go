@@ -11,8 +11,8 @@ import (
 	"github.com/violation-exporter/violation-exporter/cmd/violation-exporter/internal/report"
 	"github.com/violation-exporter/violation-exporter/config"
 	"github.com/violation-exporter/violation-exporter/config/v1alpha1"
-	"github.com/violation-exporter/violation-exporter/internal/terminal"
 	"github.com/violation-exporter/violation-exporter/routes"
+	"github.com/violation-exporter/violation-exporter/sinks/terminal"
 )
 
 // Explanation is the way of one violation through the routes.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/preflight"
-	"github.com/violation-exporter/violation-exporter/internal/terminal"
+	"github.com/violation-exporter/violation-exporter/sinks/terminal"
 )
 
 // printAnnotations writes GitHub Actions' workflow commands.

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/preflight"
-	"github.com/violation-exporter/violation-exporter/internal/terminal"
+	"github.com/violation-exporter/violation-exporter/sinks/terminal"
 )
 
 // Result is a report, with what the command adds to it.

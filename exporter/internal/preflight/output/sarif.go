@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/preflight"
-	"github.com/violation-exporter/violation-exporter/internal/terminal"
+	"github.com/violation-exporter/violation-exporter/sinks/terminal"
 )
 
 // The parts of SARIF 2.1.0 that are used.
