@@ -30,7 +30,7 @@ const (
 var metadataList = schema.GroupVersionKind{Group: metav1.GroupName, Version: "v1", Kind: "PartialObjectMetadataList"}
 
 // large measures a start, a relist and a takeover, with the chart's GOMEMLIMIT.
-func large(tb proc.T, scale float64) {
+func large(tb proc.T, scale float64, limit int) {
 	namespaces := max(int(largeNamespaces*scale), 1)
 	c := bigCluster{namespaces: namespaces, created: metav1.NewTime(time.Now().Add(-time.Hour))}
 	deployments := namespaces * deploymentsPerTeam
@@ -53,7 +53,7 @@ func large(tb proc.T, scale float64) {
 	out := newArrivals(0)
 	options := daemon.Options{
 		Program: *program, Kubeconfig: kubeconfig, Config: config.String(), Stdout: out,
-		Args: []string{"--state-namespace", "default"}, Env: []string{"GOMEMLIMIT=460MiB"},
+		Args: []string{"--state-namespace", "default"}, Env: []string{fmt.Sprintf("GOMEMLIMIT=%dMiB", limit*9/10)},
 	}
 	daemon.Binary(tb)
 	fmt.Printf("%d namespaces and routes, %d Pods, %d reports, %d violations\n", namespaces, pods, 2*deployments+pods, violations)

@@ -20,6 +20,7 @@ func main() {
 	sizes := flag.String("n", "10000,50000", "compare: the numbers of refusals")
 	peer := flag.String("peer", "", "compare: the path of a kubernetes-event-exporter binary to run in the same pass")
 	scale := flag.Float64("scale", 1, "large: a factor on the cluster's size")
+	limit := flag.Int("limit", 512, "large: the container's memory limit in MiB, from which the chart takes GOMEMLIMIT")
 	duration := flag.Duration("for", 5*time.Minute, "soak: how long")
 	flag.Parse()
 	os.Exit(proc.Main(func(tb proc.T) int {
@@ -33,7 +34,7 @@ func main() {
 				compare(tb, n, *peer)
 			}
 		case "large":
-			large(tb, *scale)
+			large(tb, *scale, *limit)
 		case "noisy":
 			noisy(tb)
 		case "soak":
