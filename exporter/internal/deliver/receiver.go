@@ -21,6 +21,8 @@ type Receiver struct {
 	traits        sinks.Traits
 	allow         *regexp.Regexp
 	removed       bool
+	// retrying is set between Retry and FinishRetries.
+	retrying bool
 	// replicated is nil unless the sink sends to several servers.
 	replicated sinks.Replicated
 
@@ -96,15 +98,21 @@ func (r *Receiver) SetSink(sink sinks.Sink) { r.replicated, _ = sink.(sinks.Repl
 
 // Retry ends the receiver's waits. New settings may have mended a fault or a
 // rejection, or may name a server that has yet to get what is firing.
+// Ledger.FinishRetries must follow.
 func (r *Receiver) Retry(now schedule.Instant) {
-	r.settingsChanged = now
+	r.settingsChanged, r.retrying = now, true
 	for _, dest := range r.destinations {
 		dest.resetBackoff()
 		dest.schedule(now)
 	}
-	for _, e := range r.ledger.entries {
+}
+
+// FinishRetries ends the waits of the deliveries of each receiver that was told
+// to Retry. It passes over the entries once, however many receivers have changed.
+func (l *Ledger) FinishRetries(now schedule.Instant) {
+	for _, e := range l.entries {
 		for _, d := range e.deliveries {
-			if d.dest.receiver != r {
+			if !d.dest.receiver.retrying {
 				continue
 			}
 			d.refreshAt = 0
@@ -114,10 +122,13 @@ func (r *Receiver) Retry(now schedule.Instant) {
 			if d.rejected != nil {
 				d.rejected.retries = 0
 			}
-			if d.unfinished() && r.ledger.startedAt != 0 {
-				r.ledger.timers.Set(d, now)
+			if d.unfinished() && l.startedAt != 0 {
+				l.timers.Set(d, now)
 			}
 		}
+	}
+	for _, r := range l.receivers {
+		r.retrying = false
 	}
 }
 

@@ -10,6 +10,9 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/violation-exporter/violation-exporter/exporter/internal/deliver"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 )
 
 // cpuTime is what the process has used, which other programs disturb less than the time of day.
@@ -107,7 +110,7 @@ func BenchmarkTakeover(b *testing.B) {
 var keptForProfile *world
 
 // BenchmarkGrowth takes n violations or objects through their life, in each
-// direction in which a cluster can be large. The time for one must not grow with n.
+// direction in which a cluster can be large. It gives the time for one of them.
 func BenchmarkGrowth(b *testing.B) {
 	for _, direction := range []struct {
 		name  string
@@ -177,7 +180,7 @@ func growPolicies(b *testing.B, n int) {
 	w.finish(n)
 }
 
-// growConstraints has each Constraint list the same workload, and a cut-off list in every other one.
+// growConstraints has each Constraint list the same workload. Every other list is cut off.
 func growConstraints(b *testing.B, n int) {
 	w := newWorld(b, oneReceiver+noLimits)
 	api := w.deployment("api", "v1", 1)
@@ -219,10 +222,12 @@ func growReceivers(b *testing.B, n int) {
 	}
 	w := newWorld(b, fmt.Sprintf("receivers:\n%sroute:\n  receiver: team-0\n  routes:\n%s", &receivers, &routes))
 	w.refuseInEach(n)
-	// As the daemon does for each receiver whose sink is new.
-	for _, r := range w.receivers {
-		r.Retry(0)
-	}
+	// A reload changes the settings of all of them.
+	w.Reconfigure(w.config, func(func(string) *deliver.Receiver) {
+		for _, r := range w.receivers {
+			r.Retry(schedule.At(w.now))
+		}
+	})
 }
 
 // growRuns keeps every finished Job of a CronJob, with its Pod and their reports.
@@ -233,7 +238,8 @@ func growRuns(b *testing.B, n int) {
 	for run := range n {
 		job := w.job(cron, run, false)
 		pod := w.pod(job.name()+"-aaaaa", job)
-		w.put(job, pod, w.report(job, "fail"), w.report(pod, "fail"), w.job(cron, run, true))
+		w.put(job, pod, w.report(job, "fail"), w.report(pod, "fail"))
+		w.put(w.job(cron, run, true))
 		w.pass(time.Second)
 	}
 	w.delete(cron)

@@ -133,6 +133,7 @@ func (p *Pipeline) Reconfigure(cfg *config.Config, assign func(receiver func(nam
 	defer p.unlock(now)
 	p.configure(cfg, now)
 	assign(p.term.ledger.Receiver)
+	p.term.ledger.FinishRetries(now)
 }
 
 func (p *Pipeline) configure(cfg *config.Config, now schedule.Instant) {
