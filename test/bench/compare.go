@@ -28,6 +28,8 @@ import (
 const (
 	teams   = 50
 	writers = 8
+	// warningEvery is how many routine Events there are for each warning among them.
+	warningEvery = 10
 	// appPrefix and a number name each refused Deployment, so that any exporter's output can be matched to it.
 	appPrefix = "refused-app-"
 )
@@ -40,8 +42,8 @@ type contestant struct {
 }
 
 // compare has 2n routine Events in place, starts the contestants together, and
-// then creates n refusals as fast as the server takes them.
-func compare(tb proc.T, n int, peer string) {
+// then sends n refusals.
+func compare(tb proc.T, n, rate int, peer string) {
 	binaries := tb.TempDir()
 	build := exec.Command("go", "build", "-o", binaries, "./test/bench/baseline")
 	if output, err := build.CombinedOutput(); err != nil {
@@ -54,15 +56,19 @@ func compare(tb proc.T, n int, peer string) {
 	for team := range teams {
 		cluster.Namespace(tb, teamName(team), nil)
 	}
-	create(tb, cluster, 2*n, routine)
+	var events load = &pacedLoad{tb: tb, cluster: cluster, rate: rate, routine: 2 * n}
+	if rate <= 0 {
+		events = realLoad{tb, cluster}
+		events.send(2*n, routine)
+	}
 
-	baseline := contestant{name: "baseline", Process: proc.Spawn(tb, exec.Command(filepath.Join(binaries, "baseline"), cluster.Kubeconfig))}
+	baseline := contestant{name: "baseline", Process: proc.Spawn(tb, exec.Command(filepath.Join(binaries, "baseline"), events.join()))}
 	ours := contestant{name: "violation-exporter", arrivals: newArrivals(n)}
-	exporter := daemon.Start(tb, daemon.Options{Program: *program, Kubeconfig: cluster.Kubeconfig, Args: []string{"--state", tb.TempDir()}, Stdout: ours.arrivals})
+	exporter := daemon.Start(tb, daemon.Options{Program: *program, Kubeconfig: events.join(), Args: []string{"--state", tb.TempDir()}, Stdout: ours.arrivals})
 	ours.Process = exporter.Process
 	contestants := []contestant{baseline, ours}
 	if peer != "" {
-		contestants = append(contestants, startPeer(tb, cluster, peer, n))
+		contestants = append(contestants, startPeer(tb, events.join(), peer, n))
 	}
 	exporter.Ready(tb)
 	baseline.Await(tb, func() error {
@@ -76,7 +82,7 @@ func compare(tb proc.T, n int, peer string) {
 	}
 
 	sent, began := make([]time.Time, n), time.Now()
-	create(tb, cluster, n, func(i int) *corev1.Event {
+	events.send(n, func(i int) *corev1.Event {
 		sent[i] = time.Now()
 		return refusal(i, teamName(i%teams))
 	})
@@ -103,7 +109,7 @@ func compare(tb proc.T, n int, peer string) {
 
 // startPeer runs it at its best: with its defaults it looks up each Event's
 // object, falls behind, and discards nearly all as too old.
-func startPeer(tb proc.T, cluster *kube.Cluster, path string, n int) contestant {
+func startPeer(tb proc.T, kubeconfig, path string, n int) contestant {
 	config := proc.WriteFile(tb, "peer.yaml", `
 logLevel: error
 omitLookup: true
@@ -112,7 +118,7 @@ route: {routes: [{match: [{receiver: out, reason: FailedAdmission}]}]}
 receivers: [{name: out, stdout: {}}]
 `)
 	c := contestant{name: "kubernetes-event-exporter", arrivals: newArrivals(n)}
-	cmd := exec.Command(path, "-conf", config, "-kubeconfig", cluster.Kubeconfig, "-metrics-address", proc.FreeAddress(tb))
+	cmd := exec.Command(path, "-conf", config, "-kubeconfig", kubeconfig, "-metrics-address", proc.FreeAddress(tb))
 	cmd.Stdout = c.arrivals
 	c.Process = proc.Spawn(tb, cmd)
 	return c
@@ -161,7 +167,7 @@ func routine(i int) *corev1.Event {
 		Type:           corev1.EventTypeNormal, Reason: "Pulled", Message: `Container image "registry.example.com/web:1.4.2" already present on machine`,
 		Source: corev1.EventSource{Component: "kubelet", Host: "node-1"}, Count: 1, FirstTimestamp: now, LastTimestamp: now,
 	}
-	if i%10 == 0 {
+	if i%warningEvery == 0 {
 		e.Type, e.Reason, e.Message = corev1.EventTypeWarning, "BackOff", "Back-off restarting failed container web in pod "+pod
 	}
 	return e

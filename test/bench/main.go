@@ -18,6 +18,7 @@ var program = flag.String("program", "", "the path of the build to measure, in p
 func main() {
 	run := flag.String("run", "compare", "compare (with a baseline, on the real API server), large (a synthetic cluster), noisy (large Events) or soak")
 	sizes := flag.String("n", "10000,50000", "compare: the numbers of refusals")
+	rate := flag.Int("rate", 0, "compare: Events a second from a synthetic server; 0 uses the real one, at its own pace")
 	peer := flag.String("peer", "", "compare: the path of a kubernetes-event-exporter binary to run in the same pass")
 	scale := flag.Float64("scale", 1, "large: a factor on the cluster's size")
 	limit := flag.Int("limit", 512, "large: the container's memory limit in MiB, from which the chart takes GOMEMLIMIT")
@@ -31,7 +32,7 @@ func main() {
 				if err != nil || n < 1 {
 					tb.Fatalf("-n: %q is no number of refusals", size)
 				}
-				compare(tb, n, *peer)
+				compare(tb, n, *rate, *peer)
 			}
 		case "large":
 			large(tb, *scale, *limit)

@@ -36,18 +36,7 @@ func soak(tb proc.T, duration time.Duration) {
 	out := newArrivals(0)
 	exporter := daemon.Start(tb, daemon.Options{Program: *program, Kubeconfig: kubeconfig, Config: soakConfig, Stdout: out, Args: []string{"--state-namespace", "default"}}).Ready(tb)
 
-	send := func(to *source, change watch.EventType, object runtime.Object) {
-		select {
-		case to.changes <- watch.Event{Type: change, Object: object}:
-		case <-time.After(time.Minute):
-			tb.Fatal("the exporter has stopped reading its watch")
-		}
-	}
-	event := func(i int) runtime.Object {
-		e := refusal(i, teamName(i/10))
-		e.UID, e.ResourceVersion = types.UID(e.Name), "1"
-		return e
-	}
+	event := func(i int) runtime.Object { return stored(refusal(i, teamName(i/10))) }
 	deployment := func(i int) runtime.Object {
 		name := fmt.Sprint(appPrefix, i)
 		return &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{
@@ -58,13 +47,14 @@ func soak(tb proc.T, duration time.Duration) {
 	began := time.Now()
 	for i, sample := 0, 1; sample <= samples; i++ {
 		time.Sleep(time.Until(began.Add(time.Duration(i) * time.Second / soakRate)))
-		send(events, watch.Added, event(i))
+		events.change(tb, watch.Added, event(i))
 		if admitted := i - 5*soakRate; admitted >= 0 && i%2 == 0 {
-			send(deployments, watch.Added, deployment(admitted))
+			deployments.change(tb, watch.Added, deployment(admitted))
 		}
 		if old := i - 20*soakRate; old >= 0 {
-			if send(events, watch.Deleted, event(old)); i%2 == 0 {
-				send(deployments, watch.Deleted, deployment(old))
+			events.change(tb, watch.Deleted, event(old))
+			if i%2 == 0 {
+				deployments.change(tb, watch.Deleted, deployment(old))
 			}
 		}
 		if time.Since(began) >= duration*time.Duration(sample)/samples {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"encoding/pem"
 	"fmt"
 	"io"
 	"log"
@@ -39,6 +40,15 @@ type source struct {
 	changes chan watch.Event
 }
 
+// change sends one to the source's watch.
+func (src *source) change(tb proc.T, change watch.EventType, object runtime.Object) {
+	select {
+	case src.changes <- watch.Event{Type: change, Object: object}:
+	case <-time.After(time.Minute):
+		tb.Fatal("the watch is no longer being read")
+	}
+}
+
 // synthetic serves lists and watches of its sources, in the encodings that a
 // real server uses. All else, the Lease and the state too, goes to a real one.
 type synthetic struct {
@@ -61,10 +71,14 @@ func startSynthetic(tb proc.T, cluster *kube.Cluster, sources map[string]*source
 		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(address) }, Transport: transport, FlushInterval: -1,
 		ErrorLog: log.New(io.Discard, "", 0),
 	}}
-	server := httptest.NewServer(s)
+	server := httptest.NewUnstartedServer(s)
+	server.EnableHTTP2 = true
+	server.StartTLS()
+	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
 	tb.Cleanup(server.Close)
 	return s, proc.WriteFile(tb, "kubeconfig", fmt.Sprintf(
-		`{clusters: [{name: c, cluster: {server: %q}}], contexts: [{name: c, context: {cluster: c}}], current-context: c}`, server.URL))
+		`{clusters: [{name: c, cluster: {server: %q, certificate-authority: %q}}], contexts: [{name: c, context: {cluster: c}}], current-context: c}`,
+		server.URL, proc.WriteFile(tb, "ca.pem", string(authority))))
 }
 
 // expire answers every open watch with 410, so that each source is listed again.
@@ -79,6 +93,10 @@ func (s *synthetic) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	src := s.sources[path.Base(r.URL.Path)]
 	if src == nil || r.Method != http.MethodGet {
 		s.real.ServeHTTP(w, r)
+		return
+	}
+	if r.URL.Query().Has("sendInitialEvents") {
+		http.Error(w, "lists are not streamed", http.StatusUnprocessableEntity)
 		return
 	}
 	serve, contentType := s.list, runtime.ContentTypeProtobuf
