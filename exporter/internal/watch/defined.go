@@ -9,12 +9,13 @@ import (
 	"github.com/violation-exporter/violation-exporter/exporter/internal/catalog"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 )
 
 // defined is the feed of CRDs. It keeps their names, which are those of their resources.
 type defined struct {
 	// changed is signalled after a list, and for a change in a group that the catalog reads.
-	changed chan struct{}
+	changed schedule.Wakeup
 	mu      sync.Mutex
 	// listing replaces names at the end of a list.
 	names, listing map[string]bool
@@ -54,7 +55,7 @@ func (d *defined) EndList() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.names, d.listing = d.listing, nil
-	signal(d.changed)
+	d.changed.Wake()
 }
 
 func (d *defined) Put(object runtime.Object) {
@@ -67,7 +68,7 @@ func (d *defined) Put(object runtime.Object) {
 	}
 	d.names[name] = true
 	if inCatalog(name) {
-		signal(d.changed)
+		d.changed.Wake()
 	}
 }
 
@@ -77,7 +78,7 @@ func (d *defined) Delete(object runtime.Object) {
 	name := decode.Meta(object).Name
 	delete(d.names, name)
 	if inCatalog(name) {
-		signal(d.changed)
+		d.changed.Wake()
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 )
 
 var errStalled = errors.New("the API server stopped answering without closing the watch")
@@ -43,7 +44,7 @@ type informer struct {
 	// settled is closed once waiting for the first list is no longer worth it.
 	settled chan struct{}
 	settle  func()
-	relist  chan struct{}
+	relist  schedule.Wakeup
 	// mustReread makes the next list forget what has been read.
 	mustReread atomic.Bool
 
@@ -66,7 +67,7 @@ type informer struct {
 
 func (w *Watcher) newInformer(e endpoint, f feed) *informer {
 	i := &informer{
-		w: w, endpoint: e, feed: f, state: starting, settled: make(chan struct{}), relist: make(chan struct{}, 1),
+		w: w, endpoint: e, feed: f, state: starting, settled: make(chan struct{}), relist: schedule.NewWakeup(),
 		reader: decode.Reader{Kind: e.Kind}, read: versions{}, pageLimit: maxPage,
 		contact: w.metrics.WatchContact.WithLabelValues(e.Resource),
 	}
@@ -172,7 +173,7 @@ func (i *informer) mayWatch(ctx context.Context) error {
 // reread has every object listed and decoded again.
 func (i *informer) reread() {
 	i.mustReread.Store(true)
-	signal(i.relist)
+	i.relist.Wake()
 }
 
 func (i *informer) failed(ctx context.Context, err error) error {

@@ -38,7 +38,7 @@ type Watcher struct {
 	metrics  *metrics.Metrics
 	log      *slog.Logger
 	// rediscover has a value when the installed kinds may have changed.
-	rediscover chan struct{}
+	rediscover schedule.Wakeup
 	// catchUps has the requests of AwaitKinds. Each is closed when it is met.
 	catchUps chan chan struct{}
 
@@ -51,7 +51,7 @@ func New(cfg *rest.Config, p *pipeline.Pipeline, timeout time.Duration, m *metri
 	c, err := newClient(cfg)
 	return &Watcher{
 		client: c, pipeline: p, timeout: timeout, metrics: m, log: log,
-		rediscover: make(chan struct{}, 1), catchUps: make(chan chan struct{}), informers: map[*informer]struct{}{},
+		rediscover: schedule.NewWakeup(), catchUps: make(chan chan struct{}), informers: map[*informer]struct{}{},
 	}, err
 }
 
@@ -122,13 +122,6 @@ func (w *Watcher) Reread() {
 	}
 }
 
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
-
 func (w *Watcher) register(i *informer) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -157,7 +150,7 @@ func (w *Watcher) report(i *informer, err error) int {
 	case errors.Is(err, errStalled):
 		cause = "stalled"
 	case apierrors.IsNotFound(err):
-		signal(w.rediscover)
+		w.rediscover.Wake()
 	}
 	if err != nil {
 		i.failures++
