@@ -22,6 +22,7 @@ func detach(s *model.Sighting, e *corev1.Event) {
 	}
 	for _, text := range [...]*string{
 		&s.Object.Namespace, &s.Object.Name, &s.PolicyKind, &s.LikelyKind, &s.Policy, &s.Rule, &s.Binding, &s.Message, &s.User,
+		&s.Release.Namespace, &s.Release.Name, &s.Release.Target,
 	} {
 		*text = strings.Clone(*text)
 	}

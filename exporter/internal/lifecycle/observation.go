@@ -9,7 +9,7 @@ type Presence uint8
 
 // The presences.
 const (
-	// PresenceUnknown is for a kind that is not watched, and for what was never seen to exist.
+	// PresenceUnknown is for a kind that cannot be watched, and for what was never seen to exist.
 	PresenceUnknown Presence = iota
 	Present
 	// Gone is for what was seen to exist, and does not now.

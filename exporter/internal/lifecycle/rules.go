@@ -76,7 +76,7 @@ var Rules = []*Rule{
 
 	rule("release-synced", violation.Expired, "A later sync succeeded, but the refused change may have been withdrawn and not mended.",
 		func(o Observation) bool { return o.Release == ReleaseSynced }),
-	rule("unlisted", violation.Expired, "Audits no longer list it. Its kind is not watched, so it may have been fixed or deleted.",
+	rule("unlisted", violation.Expired, "Audits no longer list it. The object cannot be seen, so it may have been fixed or deleted.",
 		func(o Observation) bool {
 			return o.Check == model.AuditClean && o.SecondAudit && o.Object == PresenceUnknown
 		}),

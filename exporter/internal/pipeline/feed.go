@@ -92,7 +92,7 @@ func (f *Feed) Keep(uid model.Hash) bool {
 	return true
 }
 
-// Delete takes an object's last state.
+// Delete takes an object that is gone. It may have only its namespace, name and UID.
 func (f *Feed) Delete(object runtime.Object) {
 	now := f.p.lock()
 	defer f.p.unlock(now)
