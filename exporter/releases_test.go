@@ -246,3 +246,23 @@ func TestAnOperatorsEditIsNoFixOfWhatItMakes(t *testing.T) {
 	s.wait(3 * time.Hour)
 	s.tells("new shop Database/orders limits blocked", "expired shop Database/orders limits by silent")
 }
+
+func TestTheFirstNotificationNamesTheReleaseAfterTheEnginesEvent(t *testing.T) {
+	s := running(t)
+	s.kustomization("r1", "Unknown", "")
+	s.gatekeeperRefuses("set one")
+	s.wait(time.Second)
+	s.kustomization("r1", "False", dryRunFailed)
+	s.tells("new shop Deployment/cart limits blocked in Kustomization flux-system/apps")
+}
+
+func TestAnOlderHelmControllersEventAndStatusAreOneViolation(t *testing.T) {
+	message := `Helm upgrade failed: cannot patch "cart" with kind Deployment: ` + noLimits
+	const status = ", spec: {targetNamespace: shop}, status: {lastAttemptedValuesChecksum: a1, conditions: [%s]}"
+	const older = `{apiVersion: helm.toolkit.fluxcd.io/v2beta1, kind: HelmRelease, metadata: {namespace: flux-system, name: web}` + status + "}"
+	s := running(t)
+	s.put(older, condition("Ready", "Unknown", ""))
+	s.warn("flux-system", "apiVersion: helm.toolkit.fluxcd.io/v2beta1, kind: HelmRelease, namespace: flux-system, name: web", "error", message)
+	s.put(older, condition("Released", "False", message))
+	s.tells("new shop Deployment/cart limits blocked in HelmRelease flux-system/web")
+}

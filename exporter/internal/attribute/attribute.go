@@ -46,7 +46,7 @@ func (a *Attributor) Add(s *model.Sighting, now schedule.Instant) {
 		a.toScaled(s)
 	}
 	d := a.decideOnDemand(s, now)
-	if (len(d.awaits) > 0 || vague(s)) && a.Wait > 0 && a.hasRoom(s.Object.Namespace) {
+	if a.waitFor(s, d) > 0 && a.Wait > 0 && a.hasRoom(s.Object.Namespace) {
 		a.enqueue(s, d, now)
 	} else {
 		a.carryOut(s, d, now)
@@ -57,8 +57,21 @@ func (a *Attributor) Add(s *model.Sighting, now schedule.Instant) {
 	}
 }
 
-// vague reports whether another source may be about to say the same more exactly.
-func vague(s *model.Sighting) bool { return s.RuleOmitted || s.Indirect && s.Source == model.Quoted }
+// waitFor returns how long a sighting may wait, from its arrival. Beside an owner, it
+// may wait for another source that is about to say more of the same refusal.
+func (a *Attributor) waitFor(s *model.Sighting, d decision) time.Duration {
+	switch {
+	case len(d.awaits) > 0 && d.history:
+		return max(a.Wait, historyWait)
+	case len(d.awaits) > 0, s.RuleOmitted, s.Indirect && s.Source == model.Quoted:
+		return a.Wait
+	case s.Live && s.Source == model.EngineEvent && s.Class == model.Refusal && d.Controller.Kind.IsZero() && a.cache.HasReleases():
+		// The first notification should name the release. One that names no object waits for this, so this waits less.
+		return a.Wait / 2
+	default:
+		return 0
+	}
+}
 
 func (a *Attributor) carryOut(s *model.Sighting, d decision, now schedule.Instant) {
 	if d.history {

@@ -19,8 +19,7 @@ func (a *Attributor) decideOnDemand(s *model.Sighting, now schedule.Instant) dec
 	}
 	a.cache.Need(s.Object.Kind, now)
 	a.cache.Need(d.Workload.Kind, now)
-	// A vague sighting waits its full time in any case.
-	if !vague(s) && (a.cache.Pending(s.Object.Kind) || a.cache.Pending(d.Workload.Kind)) {
+	if a.cache.Pending(s.Object.Kind) || a.cache.Pending(d.Workload.Kind) {
 		d.awaits = append(d.awaits, firstList)
 	}
 	return d

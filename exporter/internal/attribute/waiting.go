@@ -72,12 +72,8 @@ func (a *Attributor) enqueue(s *model.Sighting, d decision, now schedule.Instant
 }
 
 func (a *Attributor) hold(w *waiter, d decision) {
-	wait := a.Wait
-	if d.history {
-		wait = max(wait, historyWait)
-	}
 	w.awaits = d.awaits
-	a.deadlines.Set(w.Object.Namespace, w, w.since.Add(wait))
+	a.deadlines.Set(w.Object.Namespace, w, w.since.Add(a.waitFor(&w.Sighting, d)))
 	for _, name := range w.awaits {
 		key := awaited{w.Object.Namespace, name}
 		if a.awaiting[key] == nil {
@@ -106,7 +102,7 @@ func (a *Attributor) Arrived(object model.Key, now schedule.Instant) {
 	}
 	for _, w := range slices.SortedFunc(maps.Keys(waiting), func(a, b *waiter) int { return cmp.Compare(a.arrival, b.arrival) }) {
 		a.release(w)
-		if d := a.decideOnDemand(&w.Sighting, now); len(d.awaits) > 0 || vague(&w.Sighting) {
+		if d := a.decideOnDemand(&w.Sighting, now); a.waitFor(&w.Sighting, d) > 0 {
 			a.hold(w, d)
 		} else {
 			a.carryOut(&w.Sighting, d, now)

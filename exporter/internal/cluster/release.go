@@ -28,6 +28,9 @@ type Release struct {
 // Release returns a release, or nil.
 func (c *Cache) Release(key model.Key) *Release { return c.releases[key] }
 
+// HasReleases reports whether any is cached.
+func (c *Cache) HasReleases() bool { return len(c.releases) > 0 }
+
 // Releases yields every release. The caller may delete them.
 func (c *Cache) Releases() iter.Seq[*Release] { return maps.Values(c.releases) }
 

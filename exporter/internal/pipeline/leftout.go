@@ -39,10 +39,16 @@ const (
 	showLeftOutFor = 24 * time.Hour
 )
 
+// joinedError is what errors.Join returns.
+type joinedError interface {
+	error
+	Unwrap() []error
+}
+
 // refuse counts an object that is forged, that cannot be read, or that only looks
 // like a violation, and keeps the reason for the Health page. err may join several.
 func (p *Pipeline) refuse(kind string, object runtime.Object, err error) {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+	if joined, ok := errors.AsType[joinedError](err); ok {
 		for _, each := range joined.Unwrap() {
 			p.refuse(kind, object, each)
 		}

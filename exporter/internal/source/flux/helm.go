@@ -37,6 +37,8 @@ func (h *helmRelease) status() release.Status {
 	status := release.Status{
 		Revision: revision(chart+" "+values, h.Spec.PostRenderers, h.Spec.CommonMetadata),
 		Remote:   remote(h.Spec.KubeConfig), Target: cmp.Or(h.Spec.TargetNamespace, h.Namespace),
+		// The older versions' Events do not name the release's namespace.
+		NamesObjects: h.Status.LastAttemptedConfigDigest == "" && h.Status.LastAttemptedValuesChecksum != "",
 	}
 	// Ready tells of the rollback that follows a failed upgrade. Released still tells of the upgrade.
 	// But it does so during the next attempt too, which has another revision.

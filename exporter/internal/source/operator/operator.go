@@ -3,6 +3,7 @@
 package operator
 
 import (
+	"cmp"
 	"regexp"
 
 	corev1 "k8s.io/api/core/v1"
@@ -34,11 +35,8 @@ var (
 // ReadEvent takes the Event's object to be stuck if it could not create a Pod.
 // Otherwise that object stands in for whatever was refused.
 func (o Source) ReadEvent(found []model.Sighting, e *corev1.Event, text string) ([]model.Sighting, error) {
-	s := decode.About(&e.InvolvedObject, e.InvolvedObject.Namespace)
-	if s.Object.Namespace == "" && e.Namespace != corev1.NamespaceDefault {
-		// Only the Events of cluster-scoped objects are meant to leave it out, and those are in default.
-		s.Object.Namespace = e.Namespace
-	}
+	// A cluster-scoped object's Event is in default, which may not speak for such objects. So its violation is there too.
+	s := decode.About(&e.InvolvedObject, cmp.Or(e.InvolvedObject.Namespace, e.Namespace))
 	s.Class, s.Source, s.Action, s.Indirect = model.Refusal, model.Quoted, violation.Deny, true
 
 	denial, _ := engine.FindDenial(text)
