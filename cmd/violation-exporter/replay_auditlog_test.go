@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -74,5 +75,20 @@ func TestReplayOfAnAuditLog(t *testing.T) {
 				t.Errorf("it logged %q, want %q", log, c.warning)
 			}
 		})
+	}
+}
+
+func TestReplayOfTheRecordedAuditLog(t *testing.T) {
+	const name = "gatekeeper-audit-log"
+	objects := recordingsFolder + name + "/cluster.jsonl"
+	log := mustReadText(t, recordingsFolder+name+"/audit.log")
+	head := regexp.MustCompile(`(?m)^(\[\S+\] )(\S+ )`)
+	for flags, kept := range map[string]string{"none": "", "--prefix": "$1", "--timestamps": "$2", "both": "$1$2"} {
+		t.Run(flags, func(t *testing.T) { replayGives(t, name, true, head.ReplaceAllString(log, kept), objects+" -") })
+	}
+
+	_, warnings := replayRecords(t, "", objects)
+	if want := "MemoryLimit memory-limit has 28 findings"; !strings.Contains(warnings, want) {
+		t.Errorf("without the log it says %q, want %q", warnings, want)
 	}
 }
