@@ -45,7 +45,8 @@ func ownFields(t reflect.Type) (own []strict.Field, shared []reflect.Type) {
 }
 
 func (r *reference) add(t reflect.Type, key string) {
-	switch t = strict.Indirect(t); strict.ShapeOf(t) {
+	t = strict.Indirect(t)
+	switch strict.ShapeOf(t) {
 	case strict.List, strict.Table:
 		r.add(t.Elem(), key)
 	case strict.Record:
@@ -80,7 +81,8 @@ func (s *section) link(text string) string {
 // describeType returns what the reference calls a type, and the section of the
 // object that it holds, if any. Text and a plain object need no word.
 func (r *reference) describeType(t reflect.Type, enum []string) (string, *section) {
-	switch t = strict.Indirect(t); strict.ShapeOf(t) {
+	t = strict.Indirect(t)
+	switch strict.ShapeOf(t) {
 	case strict.List:
 		item, holds := r.describeType(t.Elem(), enum)
 		return strings.TrimSuffix("list of "+item, " of "), holds

@@ -56,7 +56,8 @@ const durationPattern = `0|([0-9.]+(ns|us|ms|s|m|h|d|w|y))+`
 
 // scalar returns what the reference calls a type, and its schema.
 func scalar(t reflect.Type) (string, *schema) {
-	switch t = strict.Indirect(t); {
+	t = strict.Indirect(t)
+	switch {
 	case t == reflect.TypeFor[time.Duration]():
 		return "duration", &schema{Type: []string{"string", "integer"}, Pattern: "^(" + durationPattern + ")$", Maximum: new(0)}
 	case t == reflect.TypeFor[repeatInterval]():
@@ -80,7 +81,8 @@ type schemaWriter struct {
 }
 
 func (w schemaWriter) value(t reflect.Type, enum []string) *schema {
-	switch t = strict.Indirect(t); strict.ShapeOf(t) {
+	t = strict.Indirect(t)
+	switch strict.ShapeOf(t) {
 	case strict.List:
 		item := w.value(t.Elem(), enum)
 		list := &schema{Type: []string{"array", "null"}, Items: item}
@@ -115,7 +117,8 @@ func (w schemaWriter) record(t reflect.Type) *schema {
 	s := &schema{Type: []string{"object", "null"}, Properties: map[string]*schema{}, Others: json.RawMessage("false")}
 	for _, f := range strict.Fields(t) {
 		property := w.value(f.Type, f.Enum())
-		if property.Description = description(f); f.Tag.Get("doc") == "" {
+		property.Description = description(f)
+		if f.Tag.Get("doc") == "" {
 			w.t.Errorf("%s has no doc tag for %s", t, f.Key)
 		}
 		s.Properties[f.Key] = property

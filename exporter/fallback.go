@@ -27,7 +27,8 @@ func (d *daemon) reportFallbacks(ctx context.Context) {
 			}
 			attempt, cancel := context.WithTimeout(ctx, 10*time.Second)
 			_, err := d.core.Events(f.Namespace).Create(attempt, event, metav1.CreateOptions{})
-			if cancel(); err != nil && ctx.Err() == nil {
+			cancel()
+			if err != nil && ctx.Err() == nil {
 				complain.Do(func() { d.Log.Warn("cannot tell a namespace of its fallback", "namespace", f.Namespace, "error", err) })
 			}
 		}

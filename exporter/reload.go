@@ -29,10 +29,12 @@ func (d *daemon) loadConfig() (content []byte, err error) {
 		d.Log.Info("no --config, so every violation goes to stdout")
 		return nil, nil
 	}
-	if content, err = config.Read(d.ConfigFile); err != nil {
+	content, err = config.Read(d.ConfigFile)
+	if err != nil {
 		return nil, fmt.Errorf("--config: %w", err)
 	}
-	if d.config, err = d.parse(content); err != nil {
+	d.config, err = d.parse(content)
+	if err != nil {
 		return nil, err
 	}
 	d.logConfig("config loaded", d.config)
@@ -75,14 +77,16 @@ func (d *daemon) followConfig(ctx context.Context, inUse []byte) {
 		}
 		content, err := config.Read(d.ConfigFile)
 		steady := bytes.Equal(content, last)
-		if last, wait = content, pollEvery; !steady && !asked {
+		last, wait = content, pollEvery
+		if !steady && !asked {
 			wait = settleAfter
 			continue
 		}
 		if !asked && bytes.Equal(content, inUse) && unreadable == (err != nil) {
 			continue
 		}
-		if inUse, unreadable = content, err != nil; err == nil {
+		inUse, unreadable = content, err != nil
+		if err == nil {
 			err = d.reload(content)
 		}
 		d.noteReload(err)
@@ -133,7 +137,8 @@ func (d *daemon) noteReload(err error) {
 func (d *daemon) openSink(r config.Receiver) (sink sinks.Sink, err error) {
 	var redactor *redact.Redactor
 	if r.Redact != nil {
-		if redactor, err = redact.New(*r.Redact); err != nil {
+		redactor, err = redact.New(*r.Redact)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -62,7 +62,7 @@ func (r *Route) lint(found []Warning, above premises) []Warning {
 // covering returns the other children of r that match all that known describes.
 func (r *Route) covering(known premises, self int) []int {
 	var found []int
-	siblings := r.index.lookup(nil, known.witness)
+	siblings := r.index.lookup(nil, known.sample)
 	for range maxCompared {
 		i := siblings.next()
 		if i < 0 {
@@ -140,8 +140,8 @@ func (p premises) imply(matchers []Matcher) bool {
 	return true
 }
 
-// witness returns a value of f, or the start of one, with which to search the index.
-func (p premises) witness(f field) string {
+// sample returns a value of f, or the start of one, with which to search the index.
+func (p premises) sample(f field) string {
 	if values, _ := p.values(f); len(values) > 0 {
 		return values[0]
 	}

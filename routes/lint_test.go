@@ -109,7 +109,8 @@ func TestRandomTreesMatchAsExplainedAndWarningsAreTrue(t *testing.T) {
 			if !strings.Contains(warning.Message, "can never match") {
 				continue
 			}
-			if blamed++; reached[warning.Route] {
+			blamed++
+			if reached[warning.Route] {
 				t.Fatalf("seed %d: %s matched, yet: %s", seed, warning.Route.ID, warning.Message)
 			}
 		}

@@ -38,12 +38,14 @@ audit Pod, as kubectl logs prints it.`,
 		if len(files) == 0 {
 			return errors.New("name the files to replay, or - for standard input; see replay --help")
 		}
-		if o.Log, err = logger(); err != nil {
+		o.Log, err = logger()
+		if err != nil {
 			return err
 		}
 		o.Config = config.Default()
 		if *path != "" {
-			if o.Config, err = loadRoutes(cmd, *path); err != nil {
+			o.Config, err = loadRoutes(cmd, *path)
+			if err != nil {
 				return err
 			}
 		}

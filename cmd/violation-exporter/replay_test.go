@@ -140,7 +140,8 @@ func readTimeline(t *testing.T, path string) (events []watchEvent, standing []*u
 			t.Fatal(err)
 		}
 		key := e.Object.GetName() + " " + string(e.Object.GetUID())
-		if events, last[key] = append(events, e), e.Object; e.Type == "DELETED" {
+		events, last[key] = append(events, e), e.Object
+		if e.Type == "DELETED" {
 			delete(last, key)
 		}
 	}

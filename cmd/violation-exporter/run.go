@@ -61,7 +61,8 @@ state and a Lease are kept in the Pod's namespace unless --state is given.`,
 	flags.Lookup("output").Usage = "the form of what --dry-run prints"
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		if o.Log, err = logger(); err != nil {
+		o.Log, err = logger()
+		if err != nil {
 			return err
 		}
 		defer func() {

@@ -236,7 +236,8 @@ func (a *arrivals) delays(sent []time.Time) string {
 			delays = append(delays, at.Sub(sent[i]))
 		}
 	}
-	if slices.Sort(delays); len(delays) == 0 {
+	slices.Sort(delays)
+	if len(delays) == 0 {
 		return "0\t-\t-"
 	}
 	const grain = 100 * time.Microsecond

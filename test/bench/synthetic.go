@@ -182,7 +182,8 @@ func (src *source) send(w io.Writer, change watch.EventType, object runtime.Obje
 		return json.NewEncoder(w).Encode(event)
 	}
 	var err error
-	if event.Object.Raw, err = runtime.Encode(encoder, object); err != nil {
+	event.Object.Raw, err = runtime.Encode(encoder, object)
+	if err != nil {
 		return err
 	}
 	frame, err := event.Marshal()

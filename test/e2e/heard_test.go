@@ -58,7 +58,8 @@ func (l *listener) hears(want ...string) []daemon.Record {
 	l.t.Helper()
 	var records []daemon.Record
 	l.Await(l.t, func() error {
-		if records = l.Records(l.t)[l.read:]; len(records) < len(want) {
+		records = l.Records(l.t)[l.read:]
+		if len(records) < len(want) {
 			return same(news(records), want)
 		}
 		return nil
@@ -106,7 +107,8 @@ func awaitAlerts(t *testing.T, d *daemon.Daemon, am *amtest.Server, want ...stri
 func awaitSlack(t *testing.T, d *daemon.Daemon, slack *slackfake.Server, channel, text string) (transcript string) {
 	t.Helper()
 	d.Await(t, func() error {
-		if transcript = slack.Transcript(channel); !strings.Contains(transcript, text) {
+		transcript = slack.Transcript(channel)
+		if !strings.Contains(transcript, text) {
 			return fmt.Errorf("%s lacks %q:\n%s", channel, text, transcript)
 		}
 		return nil

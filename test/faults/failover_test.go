@@ -49,7 +49,8 @@ func TestTwoReplicasThatStartTogetherTellEachFindingOnce(t *testing.T) {
 	a, b := w.launch(shared.Kubeconfig), w.launch(shared.Kubeconfig)
 	w.expect(stories{}.with(findings, "new"))
 	modes := []string{w.mode(a.Ready(w)), w.mode(b.Ready(w))}
-	if slices.Sort(modes); !slices.Equal(modes, []string{"leading", "standby"}) {
+	slices.Sort(modes)
+	if !slices.Equal(modes, []string{"leading", "standby"}) {
 		t.Errorf("the replicas are %q", modes)
 	}
 	if leaders := a.Metric(w, "leader") + b.Metric(w, "leader"); leaders != 1 {
@@ -129,7 +130,8 @@ func TestAStandbyTakesOverFromAKilledLeaderAndNoAlertLapses(t *testing.T) {
 	w.hook.await(w, "found-meanwhile", "new")
 	arrivals := w.hook.arrivals()
 	took := arrivals[len(arrivals)-1].at.Sub(killed)
-	if t.Logf("the standby delivered %v after the kill", took.Round(time.Millisecond)); took > 20*time.Second {
+	t.Logf("the standby delivered %v after the kill", took.Round(time.Millisecond))
+	if took > 20*time.Second {
 		t.Error("that is more than 20 seconds")
 	}
 	want["found-meanwhile"] = "new"

@@ -48,7 +48,8 @@ func gate(w *world, handler http.Handler) (string, func(fault)) {
 	address := proc.FreeAddress(w)
 	stop := func() {}
 	set := func(f fault) {
-		if stop(); f == down {
+		stop()
+		if f == down {
 			return
 		}
 		listener := proc.Listen(w, address)

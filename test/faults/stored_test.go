@@ -99,7 +99,8 @@ func (w *world) stored() []storedRecord {
 		unzipped, err := gzip.NewReader(bytes.NewReader(body))
 		for lines := json.NewDecoder(unzipped); err == nil; {
 			var record storedRecord
-			if err = lines.Decode(&record); err == nil && record.Namespace == w.namespace {
+			err = lines.Decode(&record)
+			if err == nil && record.Namespace == w.namespace {
 				records = append(records, record)
 			}
 		}

@@ -345,7 +345,8 @@ func TestPastTheLimitsNothingWaits(t *testing.T) {
 	if got := testutil.ToFloat64(w.metrics.LimitHits.WithLabelValues("waiting_sightings")); got != 2 {
 		t.Errorf("%v hits", got)
 	}
-	if w.pass(wait); len(w.got) != maxWaiting || len(w.awaiting) != 0 {
+	w.pass(wait)
+	if len(w.got) != maxWaiting || len(w.awaiting) != 0 {
 		t.Errorf("%d placed, and %d names awaited", len(w.got), len(w.awaiting))
 	}
 	for i := range maxFailing + 1 {

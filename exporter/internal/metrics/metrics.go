@@ -62,7 +62,7 @@ func New(registry prometheus.Registerer) *Metrics {
 		Stuck:      snapshot("stuck_violations", "Open violations that are refusing a controller's Pods."),
 		Unnamed:    snapshot("unnamed_violations", "Findings that a Constraint counts and that neither its list, the audit log nor an Event names.", "policy_kind", "policy"),
 
-		AuditComplete: snapshot("audit_complete", "1 if a Constraint's last audit was heard in full, so that it can end violations, else 0.", "policy_kind", "policy"),
+		AuditComplete: snapshot("audit_complete", "1 if a Constraint's last audit was read in full, so that it can end violations, else 0.", "policy_kind", "policy"),
 
 		Dropped:   counter("dropped_total", "Violations that a drop route took.", "route"),
 		Muted:     counter("muted_total", "Notifications held back, by cause (for, min_count, time_interval, mute).", "receiver", "cause"),

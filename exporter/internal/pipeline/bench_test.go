@@ -48,7 +48,8 @@ func BenchmarkRepeat(b *testing.B) {
 				feed.Put(e)
 			}
 			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "sightings/s")
-			if w.pass(time.Second); len(w.heard) != size.violations || w.metric("folded_total") != float64(b.N) {
+			w.pass(time.Second)
+			if len(w.heard) != size.violations || w.metric("folded_total") != float64(b.N) {
 				b.Fatalf("%d notifications, and %.0f sightings folded", len(w.heard), w.metric("folded_total"))
 			}
 		})
@@ -75,7 +76,8 @@ func BenchmarkOpen(b *testing.B) {
 				b.StopTimer()
 				w.save()
 				held = liveBytes() - before
-				if runtime.KeepAlive(events); w.metric("delivered_total") != float64(n) {
+				runtime.KeepAlive(events)
+				if w.metric("delivered_total") != float64(n) {
 					b.Fatalf("%.0f delivered", w.metric("delivered_total"))
 				}
 				b.StartTimer()

@@ -166,7 +166,8 @@ func TestHowAFindingEnds(t *testing.T) {
 			t.Run(kind+" "+name, func(t *testing.T) {
 				restarting(t, func(w *world, pause func()) {
 					policy, subject := w.kyvernoPolicy("ClusterPolicy", "", "Audit"), w.uncached(kind, "x")
-					if w.put(policy); kind == "Pod" {
+					w.put(policy)
+					if kind == "Pod" {
 						subject = w.pod("x")
 						w.put(subject)
 					}

@@ -78,7 +78,7 @@ func (p *Pipeline) auditGaps() []auditGap {
 	return gaps
 }
 
-// measureAudits says of each policy whether its last audit was heard in full.
+// measureAudits says of each policy whether its last audit was read in full.
 func (p *Pipeline) measureAudits() {
 	var unnamed, complete []metrics.Sample
 	for _, policy := range p.cache.Policies() {

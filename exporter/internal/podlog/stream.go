@@ -99,14 +99,14 @@ func (s *stream) read(ctx context.Context, follow bool) error {
 }
 
 // copyLines hands over whole lines only. The next request repeats one that was cut.
-func (s *stream) copyLines(body io.Reader, heard func()) error {
+func (s *stream) copyLines(body io.Reader, onLine func()) error {
 	lines := newLineReader(body)
 	// The kubelet has answered 200 by the time that it meets most faults, so it
 	// writes them at the end of the body, where they are the only text without a time.
 	var complaint error
 	for {
 		line, err := lines.next()
-		heard()
+		onLine()
 		at, text, stamped := cutTimestamp(line)
 		switch {
 		case stamped:

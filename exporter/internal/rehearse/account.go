@@ -55,7 +55,8 @@ func (a *Account) Tell(receiver, target string, batch []sinks.Message) []sinks.R
 	order := slices.IndexFunc(a.receivers, func(r config.Receiver) bool { return r.Name == receiver })
 	for _, m := range batch {
 		n, err := redacted(m.Notification, a.receivers[order].Redact)
-		if a.err = cmp.Or(a.err, err); err == nil {
+		a.err = cmp.Or(a.err, err)
+		if err == nil {
 			a.told = append(a.told, told{n, target, order})
 		}
 	}

@@ -141,7 +141,8 @@ func (a *Account) summary(page *bytes.Buffer, violations []status.Row) {
 			ended[v.Reason]++
 			continue
 		}
-		if open++; v.Stuck {
+		open++
+		if v.Stuck {
 			stuck++
 		}
 	}

@@ -262,7 +262,7 @@ func testEmpty(t *testing.T, b *browser.Browser) {
 	p.Shows(".download, .pager, .notice")
 	p.Fits("empty")
 
-	// An empty list is no good news while a source is blind, or still being read.
+	// An empty list is no good news while a source cannot be read, or is still being read.
 	source.change(func() { source.overview.Sources = []status.Source{{Resource: "events", State: "forbidden"}} })
 	p.Go(url + "#/violations")
 	p.Mentions(".empty", "violations may be missing")

@@ -132,7 +132,8 @@ func TestObjectsArriveAsTheyWereEncoded(t *testing.T) {
 				}
 				diff := cmp.Diff(want, whole) + cmp.Diff(fmt.Sprintf("shop/%s %s %s", want.Name, want.UID, want.ResourceVersion), identity(o))
 				want.ManagedFields, want.InvolvedObject.Name = nil, ""
-				if diff += cmp.Diff(want, pruned); diff != "" {
+				diff += cmp.Diff(want, pruned)
+				if diff != "" {
 					t.Fatalf("%s, seed %d:\n%s", name, seed, diff)
 				}
 			}

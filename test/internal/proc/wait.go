@@ -43,11 +43,13 @@ func FreeAddress(tb T) string {
 	for range 200 {
 		address := fmt.Sprintf("127.0.0.1:%d", 20000+rand.IntN(12000))
 		var claim, probe io.Closer
-		if claim, err = net.ListenPacket("udp", address); err != nil {
+		claim, err = net.ListenPacket("udp", address)
+		if err != nil {
 			continue
 		}
 		tb.Cleanup(func() { claim.Close() })
-		if probe, err = net.Listen("tcp", address); err == nil {
+		probe, err = net.Listen("tcp", address)
+		if err == nil {
 			probe.Close()
 			return address
 		}

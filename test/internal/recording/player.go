@@ -148,7 +148,8 @@ func (p *Player) write(tb proc.T, s step) error {
 		old, oldErr := json.Marshal(from.Object)
 		updated, updatedErr := json.Marshal(to.Object)
 		diff, err := jsonpatch.CreateMergePatch(old, updated)
-		if err = errors.Join(oldErr, updatedErr, err); err == nil && string(diff) != "{}" {
+		err = errors.Join(oldErr, updatedErr, err)
+		if err == nil && string(diff) != "{}" {
 			stored, err = client.Patch(tb.Context(), object.GetName(), types.MergePatchType, diff, metav1.PatchOptions{}, subresource...)
 		}
 		return err

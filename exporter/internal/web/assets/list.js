@@ -86,10 +86,10 @@ function nothing({ total, counts, ended }, params, overview) {
   if (isFiltered(params)) return empty('No violation matches', h('a', { href: unfiltered(params) }, 'Clear the search and the filters'));
   if (showsEnded(params)) return empty(ended.cut_until ? 'No ended violation is kept' : `No violation has ended ${span(ended)}`);
   if (overview.mode === 'starting') return empty('No violations so far', 'The exporter is still reading the cluster.');
-  const blind = 'Some sources cannot be read, so violations may be missing';
+  const unreadable = 'Some sources cannot be read, so violations may be missing';
   return empty('No open violations',
     allClear(overview),
-    overview.incomplete && (overview.restricted ? `${blind}.` : h('a', { href: link('health') }, blind)),
+    overview.incomplete && (overview.restricted ? `${unreadable}.` : h('a', { href: link('health') }, unreadable)),
     counts.resolved > 0 && h('a', { href: changed({ status: 'resolved' }) }, `Show the ${number(counts.resolved)} that ended ${span(ended)}`));
 }
 
