@@ -95,7 +95,7 @@ func (o *Object) MarkLive() {
 }
 
 // DateEdit is for an edit that left no time, as one that only removes fields does.
-// old is the cached object, or nil.
+// old is the cached object.
 func (o *Object) DateEdit(old *Object, now schedule.Instant) {
 	if old.Is(o.UID) && o.Whole().Hash != old.Whole().Hash && o.Whole().Latest <= old.Whole().Latest {
 		o.Details.Whole.Latest = now

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
 )
 
@@ -68,6 +69,23 @@ func TestEngineRestartDoesNotFlap(t *testing.T) {
 	w.put(w.report(pod, "fail"))
 	w.expect(100 * time.Hour)
 	equal(t, "open", w.metric("open_violations"), 2)
+}
+
+func TestEditThatOnlyRemovesAFieldIsAFix(t *testing.T) {
+	w := newWorld(t, oneReceiver)
+	w.put(w.kyvernoPolicy("ClusterPolicy", "", "Audit"))
+	deployment, _, _ := w.rollout("web")
+	w.pass(time.Minute)
+	w.put(w.report(deployment, "fail"))
+	w.expect(time.Minute, "new Deployment/web audit")
+
+	// The API server records no time for such an edit.
+	edited := w.deployment("web", "v2", 1)
+	decode.Meta(edited.Object).ManagedFields = decode.Meta(deployment.Object).ManagedFields
+	w.put(edited)
+	w.pass(5 * time.Second)
+	w.put(w.report(edited, "pass"))
+	w.expect(settled, "fixed Deployment/web")
 }
 
 func TestCronJobBetweenRuns(t *testing.T) {

@@ -17,11 +17,11 @@ type objectStore struct {
 
 func (s objectStore) put(object runtime.Object, live bool, now schedule.Instant) {
 	o := decode.Object(s.kind, object, now)
-	if !s.kind.BuiltIn() {
-		o.DateEdit(s.cache.Get(o.Namespace, o.Ref), now)
-	}
-	if live && o.Details != nil && s.cache.Get(o.Namespace, o.Ref) != nil {
-		o.MarkLive()
+	if cached := s.cache.Get(o.Namespace, o.Ref); cached != nil && o.Details != nil {
+		o.DateEdit(cached, now)
+		if live {
+			o.MarkLive()
+		}
 	}
 	old, changed := s.cache.Put(o)
 	if s.kind == model.Namespace {
