@@ -1,7 +1,9 @@
 package deliver
 
 import (
+	"cmp"
 	"regexp"
+	"time"
 
 	"github.com/violation-exporter/violation-exporter/config"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
@@ -83,8 +85,16 @@ func (l *Ledger) Configure(cfg *config.Config) {
 	}
 }
 
+// These are for a sink whose Traits leave them out. With zero, nothing could ever be sent.
+const (
+	defaultMaxBatch = 1
+	defaultTimeout  = 30 * time.Second
+)
+
 func (r *Receiver) configure(spec config.Receiver) {
 	r.name, r.previousNames, r.traits = spec.Name, spec.PreviousNames, spec.Settings.Traits()
+	r.traits.MaxBatch = cmp.Or(r.traits.MaxBatch, defaultMaxBatch)
+	r.traits.Timeout = cmp.Or(r.traits.Timeout, defaultTimeout)
 	r.unusable = map[string]schedule.Instant{}
 	r.resetSummaries()
 	if from := r.traits.TargetFrom; from != nil {

@@ -260,3 +260,29 @@ func TestDrainEndsWithTheContext(t *testing.T) {
 		}
 	})
 }
+
+// noTraits is the settings of a sink that does not say how it wants to be fed.
+type noTraits struct{ sinks.Settings }
+
+func (noTraits) Traits() sinks.Traits { return sinks.Traits{} }
+
+func TestASinkWithNoTraitsGetsOneMessageAtATime(t *testing.T) {
+	run(t, func(r *rig, _, _ *sink) {
+		cfg := receivers(t, "plain", "three")
+		cfg.Receivers[0].Settings = noTraits{cfg.Receivers[0].Settings}
+		r.configure(cfg)
+		var allowed []time.Duration
+		plain := r.opened["plain"][0]
+		plain.fail(func(ctx context.Context) error {
+			deadline, _ := ctx.Deadline()
+			allowed = append(allowed, time.Until(deadline))
+			return nil
+		})
+		r.refuse("x")
+		r.refuse("y")
+		r.Drain()
+		if want := []time.Duration{30 * time.Second, 30 * time.Second}; !slices.Equal(allowed, want) {
+			t.Errorf("the sends were allowed %v, want %v", allowed, want)
+		}
+	})
+}
