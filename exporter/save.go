@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/state"
 )
 
@@ -42,7 +43,7 @@ func (d *daemon) keepSaving(ctx context.Context, depose func()) {
 				verified = time.Now()
 			}
 		}
-		sleep(ctx, pause)
+		schedule.Sleep(ctx, pause)
 		select {
 		case <-ctx.Done():
 		case <-d.unsaved:
@@ -58,7 +59,7 @@ func (d *daemon) saveLast(ctx context.Context) error {
 		if err == nil || errors.Is(err, state.ErrDeposed) || pause > 2*time.Second {
 			return err
 		}
-		if !sleep(ctx, pause) {
+		if !schedule.Sleep(ctx, pause) {
 			return err
 		}
 	}
@@ -92,15 +93,5 @@ func (d *daemon) noteState(operation, message string, err error) {
 	before := d.stateError.Swap(&err)
 	if before == nil || (*before).Error() != err.Error() {
 		d.Log.Error(message, "error", err)
-	}
-}
-
-// sleep reports false if ctx ends first.
-func sleep(ctx context.Context, pause time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(pause):
-		return true
 	}
 }

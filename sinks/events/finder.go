@@ -3,6 +3,7 @@ package events
 import (
 	"context"
 	"log/slog"
+	"maps"
 	"net/http"
 	"strings"
 	"time"
@@ -94,11 +95,7 @@ func (f *finder) find(ctx context.Context, m *sinks.Message) (corev1.ObjectRefer
 }
 
 func (f *finder) forbid(at place) {
-	for known, when := range f.forbidden {
-		if f.now().Sub(when) >= recheckAfter {
-			delete(f.forbidden, known)
-		}
-	}
+	maps.DeleteFunc(f.forbidden, func(_ place, when time.Time) bool { return f.now().Sub(when) >= recheckAfter })
 	f.forbidden[at] = f.now()
 	if !f.logged[at.resource] {
 		f.logged[at.resource] = true

@@ -1,6 +1,7 @@
 package attribute
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -192,11 +193,7 @@ func (f failing) note(controller model.Key, now schedule.Instant) {
 // Prune forgets the controllers that have stopped failing.
 func (a *Attributor) Prune(now schedule.Instant) {
 	for namespace, controllers := range a.failing {
-		for ref, failed := range controllers {
-			if now.Sub(failed) > rememberFailures {
-				delete(controllers, ref)
-			}
-		}
+		maps.DeleteFunc(controllers, func(_ model.Ref, failed schedule.Instant) bool { return now.Sub(failed) > rememberFailures })
 		if len(controllers) == 0 {
 			delete(a.failing, namespace)
 		}

@@ -12,6 +12,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 )
 
 var errSilent = errors.New("the API server or the kubelet stopped answering")
@@ -44,7 +46,7 @@ func (s *stream) run(ctx context.Context) {
 	err := s.catchUp(ctx)
 	close(s.settled)
 	for err != nil {
-		if !sleep(ctx, pause.Step()) {
+		if !schedule.Sleep(ctx, pause.Step()) {
 			return
 		}
 		err = s.catchUp(ctx)
@@ -57,7 +59,7 @@ func (s *stream) run(ctx context.Context) {
 		if err == nil && (!s.cursor.at.Equal(before) || time.Since(began) >= s.follower.Timeout) {
 			pause = backoff()
 		}
-		if !sleep(ctx, pause.Step()) {
+		if !schedule.Sleep(ctx, pause.Step()) {
 			return
 		}
 	}
@@ -143,15 +145,5 @@ func stateOf(err error) State {
 		return Forbidden
 	default:
 		return Failing
-	}
-}
-
-// sleep reports false if ctx ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }

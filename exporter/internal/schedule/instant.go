@@ -1,5 +1,6 @@
-// Package schedule holds the pipeline's time: a compact instant, and a queue of
-// deadlines that the caller drives with its own clock.
+// Package schedule holds the pipeline's time: a compact instant, and queues of
+// deadlines that the caller drives with its own clock. The goroutines around the
+// pipeline wait with its Wakeup and Sleep.
 package schedule
 
 import (

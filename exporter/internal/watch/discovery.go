@@ -15,6 +15,7 @@ import (
 	"github.com/violation-exporter/violation-exporter/exporter/internal/catalog"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/pipeline"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 )
 
 // pollEvery finds the kinds that come without a CRD that we can see, such as
@@ -65,10 +66,8 @@ func (d *discovery) first() bool {
 		} else if err != nil && attempt == 3 {
 			d.w.log.Warn("cannot discover the installed kinds, and will try again", "error", err)
 		}
-		select {
-		case <-d.ctx.Done():
+		if !schedule.Sleep(d.ctx, pause.Step()) {
 			return false
-		case <-time.After(pause.Step()):
 		}
 	}
 }

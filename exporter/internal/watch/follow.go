@@ -12,6 +12,7 @@ import (
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/watch"
 
+	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/wire"
 )
 
@@ -30,7 +31,7 @@ func (i *informer) follow(ctx context.Context) error {
 			pause = backoff()
 			continue
 		}
-		sleep(ctx, pause.Step())
+		schedule.Sleep(ctx, pause.Step())
 	}
 	return ctx.Err()
 }

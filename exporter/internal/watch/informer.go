@@ -113,14 +113,7 @@ func (i *informer) run(ctx context.Context) {
 			// Permissions change rarely, and each refusal is a line in the audit log.
 			wait *= 4
 		}
-		sleep(ctx, wait)
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
+		schedule.Sleep(ctx, wait)
 	}
 }
 
