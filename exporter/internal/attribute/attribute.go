@@ -26,8 +26,8 @@ type Attributor struct {
 	waitingList
 }
 
-// New returns an Attributor that hands each sighting that is not history to
-// placed, which must not keep it.
+// New returns an Attributor that hands each sighting to placed, which must not
+// keep it. Sightings of what is already gone are left out.
 func New(cache *cluster.Cache, m *metrics.Metrics, placed func(*model.Sighting, model.Placement, schedule.Instant)) *Attributor {
 	return &Attributor{Overflowed: func(string) {}, cache: cache, metrics: m, placed: placed, failing: failing{}, waitingList: newWaitingList()}
 }

@@ -62,16 +62,16 @@ func (a *Attributor) enqueue(s *model.Sighting, d decision, now schedule.Instant
 	if len(w.Message) > maxWaitingMessage {
 		w.Message = a.cache.Intern(w.Message[:maxWaitingMessage])
 	}
-	a.hold(w, d)
+	a.startWaiting(w, d)
 	if a.deadlines.Len() > maxWaiting {
 		evicted := a.deadlines.Evict()
 		a.overflow(evicted.Object.Namespace)
-		a.release(evicted)
+		a.stopWaiting(evicted)
 		a.carryOut(&evicted.Sighting, a.decide(&evicted.Sighting), now)
 	}
 }
 
-func (a *Attributor) hold(w *waiter, d decision) {
+func (a *Attributor) startWaiting(w *waiter, d decision) {
 	w.awaits = d.awaits
 	a.deadlines.Set(w.Object.Namespace, w, w.since.Add(a.waitFor(&w.Sighting, d)))
 	for _, name := range w.awaits {
@@ -83,7 +83,7 @@ func (a *Attributor) hold(w *waiter, d decision) {
 	}
 }
 
-func (a *Attributor) release(w *waiter) {
+func (a *Attributor) stopWaiting(w *waiter) {
 	a.deadlines.Set(w.Object.Namespace, w, schedule.Never)
 	for _, name := range w.awaits {
 		key := awaited{w.Object.Namespace, name}
@@ -101,9 +101,9 @@ func (a *Attributor) Arrived(object model.Key, now schedule.Instant) {
 		return
 	}
 	for _, w := range slices.SortedFunc(maps.Keys(waiting), func(a, b *waiter) int { return cmp.Compare(a.arrival, b.arrival) }) {
-		a.release(w)
+		a.stopWaiting(w)
 		if d := a.decideOnDemand(&w.Sighting, now); a.waitFor(&w.Sighting, d) > 0 {
-			a.hold(w, d)
+			a.startWaiting(w, d)
 		} else {
 			a.carryOut(&w.Sighting, d, now)
 		}
@@ -116,7 +116,7 @@ func (a *Attributor) Next() schedule.Instant { return a.deadlines.Next() }
 // Tick places the sightings that have waited long enough.
 func (a *Attributor) Tick(now schedule.Instant) {
 	for w, ok := a.deadlines.Pop(now); ok; w, ok = a.deadlines.Pop(now) {
-		a.release(w)
+		a.stopWaiting(w)
 		a.carryOut(&w.Sighting, a.decide(&w.Sighting), now)
 	}
 }

@@ -1,5 +1,5 @@
 // Package catalog lists the engines, and the sources that carry their refusals.
-// It is the one place that names them: a new one is a package and a line here.
+// The core names none of them: a new one is a package and a line here.
 package catalog
 
 import (

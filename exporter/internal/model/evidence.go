@@ -27,7 +27,7 @@ type Evidence struct {
 	UID    Hash
 	// At is the source's time of the latest sighting.
 	At schedule.Instant
-	// Renewed is our own time at which a source last vouched for it. Expiry counts from then.
+	// Renewed is our own time at which a source last confirmed it. Expiry counts from then.
 	Renewed schedule.Instant
 
 	// Spec, Policy and NamespaceLabels are the versions that were found at fault.

@@ -73,6 +73,6 @@ func (f *Feed) forget(now schedule.Instant) {
 	f.store.keepOnly(func(model.Hash) bool { return false }, now)
 	if wasListed || wasDown {
 		f.p.term.tracker.KindChanged(f.kind.Model())
-		f.release()
+		f.unblock()
 	}
 }

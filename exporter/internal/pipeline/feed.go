@@ -154,7 +154,7 @@ func (f *Feed) Watching() {
 	if f.watch.UpSince == schedule.Never {
 		f.watch.UpSince = now
 		f.resumed(now)
-		f.release()
+		f.unblock()
 	}
 }
 
@@ -165,11 +165,11 @@ func (f *Feed) Uninstall() {
 	now := f.p.lock()
 	defer f.p.unlock(now)
 	f.p.cache.Unwatch(f.kind.Model(), f.watch)
-	f.release()
+	f.unblock()
 }
 
-// release lets go of what was waiting for this watch.
-func (f *Feed) release() {
+// unblock lets what was waiting for this watch go on.
+func (f *Feed) unblock() {
 	delete(f.p.failing, f)
 	f.p.term.tracker.WatchBack()
 }

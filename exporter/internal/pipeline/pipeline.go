@@ -73,7 +73,7 @@ func (p *Pipeline) lock() schedule.Instant {
 	return schedule.At(p.clock())
 }
 
-// unlock draws the conclusions of what the caller did.
+// unlock first judges the episodes that the caller has touched, and wakes Alarm if a deadline is now sooner.
 func (p *Pipeline) unlock(now schedule.Instant) {
 	defer p.logs.flush()
 	defer p.mu.Unlock()
@@ -185,6 +185,13 @@ func (p *Pipeline) Hurry() {
 	now := p.lock()
 	defer p.unlock(now)
 	p.term.ledger.Hurry(now)
+}
+
+// Drained says that the workers have stopped for good, ahead of the last save.
+func (p *Pipeline) Drained() {
+	now := p.lock()
+	defer p.unlock(now)
+	p.term.ledger.Stop()
 }
 
 // warn logs five warnings of a kind at once, and then one every ten seconds.

@@ -26,7 +26,7 @@ type term struct {
 	teams      *teams.Registry
 	// keeper is nil if the state is in memory only.
 	keeper *state.Keeper
-	// events tells a repeat from a replay.
+	// events has what was last read of each Event, to tell a new occurrence from one that is listed again.
 	events map[model.Hash]occurrences
 	audits audits
 	// fallbacks has when each was last reported.
@@ -117,7 +117,7 @@ func (p *Pipeline) Prune() {
 	defer p.unlock(now)
 	p.leftOut.forget(func(o *omissions) bool { return now.Sub(o.last) > showLeftOutFor })
 	p.term.attributor.Prune(now)
-	p.term.tracker.PruneCuts(now)
+	p.term.tracker.PruneForgotten(now)
 	maps.DeleteFunc(p.term.fallbacks, func(_ deliver.Fallback, at schedule.Instant) bool { return now.Sub(at) > time.Hour })
 }
 

@@ -66,7 +66,7 @@ func (p *Pipeline) Retention() status.Retention {
 	now := p.lock()
 	defer p.mu.Unlock()
 	tracker := p.term.tracker
-	r := status.Retention{Window: p.config.Lifecycle.RememberEndedFor, Cut: tracker.Cuts(now)}
+	r := status.Retention{Window: p.config.Lifecycle.RememberEndedFor, Cut: tracker.ForgottenUntil(now)}
 	if p.running() && !p.term.resumed && now.Sub(tracker.StartedAt()) < r.Window {
 		r.Since = tracker.StartedAt().Time()
 	}

@@ -126,7 +126,7 @@ func TestRescanClearsAnEventThatTheReportNeverListed(t *testing.T) {
 	w.expect(settled, "exempted Deployment/api")
 }
 
-func TestOneTenantCannotPushOutAnothersTombstones(t *testing.T) {
+func TestOneTenantCannotPushOutAnothersRememberedEndings(t *testing.T) {
 	w := newWorld(t, oneReceiver+"limits: {violations: 10, violations_per_namespace: 2}")
 	w.put(w.gatekeeperIn("bank", "FailedAdmission", "Service", "pay", person))
 	w.expect(3*time.Hour, "new Service/pay deny blocked", "expired Service/pay")

@@ -42,7 +42,7 @@ func (t *Tracker) advance(v *tracked, now schedule.Instant) {
 func (t *Tracker) decide(j judge, e *model.Evidence) {
 	before := *e
 	if e.Listed || e.Basis == lifecycle.Stuck || e.Basis == lifecycle.StillRefused {
-		// It was vouched for until this moment.
+		// A source has confirmed it until this moment.
 		e.Renewed = j.now
 	}
 	j.catchUpVersions(e)

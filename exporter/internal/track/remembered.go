@@ -19,15 +19,16 @@ func (t *Tracker) limitRemembered(namespace string) {
 
 func (t *Tracker) forgetEarly(v *tracked) {
 	if v.Opened != 0 {
-		t.cut[v.Namespace] = max(t.cut[v.Namespace], v.Ended)
+		t.forgottenUntil[v.Namespace] = max(t.forgottenUntil[v.Namespace], v.Ended)
 	}
+	// The metric's label for remembered endings is public.
 	t.observer.Evicted("tombstones", v.Namespace)
 	t.forget(v)
 }
 
-// inferCuts stands in for what an earlier leader knew, which the state does not
-// hold. Where the restored endings are near a limit, older ones may have been cut.
-func (t *Tracker) inferCuts() {
+// inferForgotten estimates forgottenUntil, which the state does not hold. Where
+// the restored endings are near a limit, older ones may have been forgotten early.
+func (t *Tracker) inferForgotten() {
 	near := func(count, limit int) bool { return 10*count >= 9*limit }
 	var most int
 	for namespace := range t.spaces {
@@ -37,26 +38,23 @@ func (t *Tracker) inferCuts() {
 	for namespace := range t.spaces {
 		count := t.remembered.LenOf(namespace)
 		if count > 0 && (near(count, t.Limits.ViolationsPerNamespace) || sharedLimit && near(count, most)) {
-			t.cut[namespace] = t.remembered.NextOf(namespace)
+			t.forgottenUntil[namespace] = t.remembered.NextOf(namespace)
 		}
 	}
 }
 
-// PruneCuts drops the cuts that are older than any ending that would still be remembered.
-func (t *Tracker) PruneCuts(now schedule.Instant) {
+// PruneForgotten drops the times of ForgottenUntil whose endings would no longer be remembered anyway.
+func (t *Tracker) PruneForgotten(now schedule.Instant) {
 	horizon := now.Add(-t.Lifecycle.RememberEndedFor)
-	maps.DeleteFunc(t.cut, func(_ string, at schedule.Instant) bool { return at <= horizon })
+	maps.DeleteFunc(t.forgottenUntil, func(_ string, at schedule.Instant) bool { return at <= horizon })
 }
 
-// Cuts returns, for each namespace, the time up to which a limit may have had endings forgotten early.
-func (t *Tracker) Cuts(now schedule.Instant) map[string]time.Time {
-	t.PruneCuts(now)
-	cuts := make(map[string]time.Time, len(t.cut))
-	for namespace, at := range t.cut {
-		cuts[namespace] = at.Time()
+// ForgottenUntil returns, for each namespace, the time up to which a limit may have had endings forgotten early.
+func (t *Tracker) ForgottenUntil(now schedule.Instant) map[string]time.Time {
+	t.PruneForgotten(now)
+	until := make(map[string]time.Time, len(t.forgottenUntil))
+	for namespace, at := range t.forgottenUntil {
+		until[namespace] = at.Time()
 	}
-	return cuts
+	return until
 }
-
-// StartedAt returns the time of Start.
-func (t *Tracker) StartedAt() schedule.Instant { return t.startedAt }

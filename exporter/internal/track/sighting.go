@@ -10,7 +10,7 @@ import (
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
 )
 
-// Add folds in a sighting, which it does not keep. Flush draws the conclusions.
+// Add folds in a sighting, which it does not keep. Flush then judges the episode.
 func (t *Tracker) Add(s *model.Sighting, p model.Placement, now schedule.Instant) {
 	if s.Indirect && s.Source == model.Quoted && t.joinExact(s, now) {
 		return

@@ -82,8 +82,8 @@ type Tracker struct {
 	// deadlines has the episodes that have not ended. remembered has the rest, by their end.
 	deadlines  schedule.Queue[*tracked]
 	remembered schedule.FairQueue[*tracked]
-	// cut has the latest ending of each namespace that a limit pushed out of remembered.
-	cut map[string]schedule.Instant
+	// forgottenUntil has the latest ending of each namespace that a limit pushed out of remembered.
+	forgottenUntil map[string]schedule.Instant
 	// startedAt is zero until Start is over. Our own downtime is no evidence, so expiry counts from it.
 	startedAt schedule.Instant
 	// resuming is set during a Start that follows an earlier leader.
@@ -94,7 +94,7 @@ type Tracker struct {
 func New(cache *cluster.Cache, m *metrics.Metrics, observer Observer) *Tracker {
 	return &Tracker{
 		cache: cache, metrics: m, observer: observer, index: newIndex(),
-		suspended: map[*tracked]struct{}{}, demanding: map[*tracked]struct{}{}, cut: map[string]schedule.Instant{},
+		suspended: map[*tracked]struct{}{}, demanding: map[*tracked]struct{}{}, forgottenUntil: map[string]schedule.Instant{},
 		byRelease: multimap.Map[model.Key, *tracked]{},
 	}
 }
@@ -102,11 +102,14 @@ func New(cache *cluster.Cache, m *metrics.Metrics, observer Observer) *Tracker {
 // Tally returns the numbers of open violations.
 func (t *Tracker) Tally() Tally { return t.tally }
 
+// StartedAt returns the time of Start.
+func (t *Tracker) StartedAt() schedule.Instant { return t.startedAt }
+
 // Start says that the caches are in sync. resumed says that an earlier leader
 // left the state, so that any sighting it does not know is news.
 func (t *Tracker) Start(resumed bool, now schedule.Instant) {
 	t.startedAt, t.resuming = now, resumed
-	t.inferCuts()
+	t.inferForgotten()
 	for v := range t.all() {
 		v.mergeStoredCounts()
 		if v.Ended != 0 {

@@ -47,7 +47,7 @@ func (i *informer) watch(ctx context.Context) error {
 	if opened {
 		defer body.Close()
 		i.contacted()
-		i.w.report(i, nil)
+		i.w.recordHealth(i, nil)
 		err = i.readEvents(body)
 	}
 	switch {

@@ -184,7 +184,7 @@ func (i *informer) failed(ctx context.Context, err error) error {
 		// The feed may drop its objects.
 		clear(i.read)
 	}
-	failures := i.w.report(i, err)
+	failures := i.w.recordHealth(i, err)
 	if apierrors.IsForbidden(err) || !i.essential() && failures >= patience {
 		i.settle()
 	}

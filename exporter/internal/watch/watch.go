@@ -137,8 +137,8 @@ func (w *Watcher) unregister(i *informer) {
 	w.metrics.WatchContact.DeleteLabelValues(i.Resource)
 }
 
-// report records an informer's health, and returns how often in a row it has failed.
-func (w *Watcher) report(i *informer, err error) int {
+// recordHealth notes an informer's health, and returns how often in a row it has failed.
+func (w *Watcher) recordHealth(i *informer, err error) int {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	state, cause, up := failing, "other", 0.0

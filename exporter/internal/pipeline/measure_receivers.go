@@ -6,13 +6,6 @@ import (
 	"github.com/violation-exporter/violation-exporter/exporter/internal/status"
 )
 
-// Drained says that the workers have stopped for good, ahead of the last save.
-func (p *Pipeline) Drained() {
-	now := p.lock()
-	defer p.unlock(now)
-	p.term.ledger.Stop()
-}
-
 // measureReceivers sets the gauges of the receivers. A standby has none.
 func (p *Pipeline) measureReceivers(now schedule.Instant) {
 	var receivers []status.Receiver
