@@ -45,8 +45,9 @@ func (l *Ledger) awaitSave(d *delivery, reason violation.Reason, now schedule.In
 
 // refusedCreation reports whether an episode is only about a workload that could not
 // be created. A save would add nothing to its Event, which the next leader reads again.
+// A GitOps release's refusal may stand only in its status, which the next sync overwrites.
 func refusedCreation(episode *model.Episode) bool {
-	return episode.Ended == 0 && !slices.ContainsFunc(episode.Evidence, func(e model.Evidence) bool {
+	return episode.Ended == 0 && episode.Release == nil && !slices.ContainsFunc(episode.Evidence, func(e model.Evidence) bool {
 		return e.Class != model.Refusal || e.Stuck || e.WorkloadSeen
 	})
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"testing"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 )
 
 // writeAheadWorld has the daemon's order of saves and sends. Only a call of save saves.
@@ -157,4 +159,14 @@ func TestStandbyKnowsARefusedEditFromARefusedCreation(t *testing.T) {
 	standby.delete(deployment, set, pod)
 	w.takeOver(standby)
 	w.expect(time.Hour, "new Deployment/never-there deny blocked")
+}
+
+func TestRefusalOfAGitOpsReleaseWaitsForItsSave(t *testing.T) {
+	w := writeAheadWorld(t)
+	w.put(w.event("shop", "ReconciliationFailed",
+		`Deployment/shop/cart dry-run failed (Forbidden): admission webhook "validation.gatekeeper.sh" denied the request: [memory] no limit`,
+		corev1.ObjectReference{APIVersion: "kustomize.toolkit.fluxcd.io/v1", Kind: "Kustomization", Namespace: "shop", Name: "apps"}))
+	w.expect(time.Second)
+	w.save()
+	w.expect(0, "new Deployment/cart deny blocked")
 }
