@@ -325,9 +325,11 @@ func BenchmarkLoggedAudit(b *testing.B) {
 	audit(false)
 	w.heard = nil
 	writes := w.store.writes
+	began := cpuTime(b)
 	for b.Loop() {
 		audit(false)
 	}
+	b.ReportMetric((cpuTime(b)-began).Seconds()/float64(b.N), "cpu-s")
 	audit(true)
 	if open := w.metric("open_violations"); open != findings || len(w.heard) > 0 || w.store.writes != writes {
 		b.Fatalf("%.0f are open, with %d more notifications and %d more writes", open, len(w.heard), w.store.writes-writes)

@@ -118,9 +118,10 @@ func BenchmarkGrowth(b *testing.B) {
 		run   func(b *testing.B, n int)
 	}{
 		{"results-of-one-report", 1000, growResults},
+		{"pods-of-one-workload", 1000, growPods},
 		{"policies-of-one-workload", 100, growPolicies},
 		{"constraints", 100, growConstraints},
-		{"namespaces", 1000, growNamespaces},
+		{"namespaces", 500, growNamespaces},
 		{"receivers", 200, growReceivers},
 		{"runs-of-one-cronjob", 50, growRuns},
 		{"exceptions", 100, growExceptions},
@@ -164,6 +165,13 @@ func growResults(b *testing.B, n int) {
 	w.pass(2 * time.Second)
 	w.put(w.deployment("api", "v2", 1), w.reportWith("api", api, rules(n, "pass")...))
 	w.finish(n)
+}
+
+func growPods(b *testing.B, n int) {
+	w := newWorld(b, oneReceiver)
+	w.rollDaemonSet(1, n, "fail")
+	w.rollDaemonSet(2, n, "pass")
+	w.finish(5)
 }
 
 // growPolicies has a report for each policy, so that each arrives by itself.
