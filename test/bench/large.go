@@ -72,8 +72,7 @@ func large(tb proc.T, scale float64, limit int) {
 	}
 	logged := func(text string) func() bool { return func() bool { return strings.Contains(exporter.Stderr(), text) } }
 	await("all delivered", func() bool { return int(out.lines.Load()) >= violations })
-	awaitIdle(tb, exporter.Process)
-	writes := exporter.Metric(tb, "state_writes_total")
+	writes := awaitSaved(tb, exporter)
 
 	began = time.Now()
 	server.expire()
@@ -114,6 +113,18 @@ func large(tb proc.T, scale float64, limit int) {
 	fmt.Printf("the takeover wrote %.0f shards besides stamping them\n", exporter.Metric(tb, "state_writes_total"))
 	if got := int(out.lines.Load()); got != violations+1 {
 		tb.Errorf("%d notifications for %d violations", got, violations+1)
+	}
+}
+
+// awaitSaved returns the number of shards written, once that has stopped growing.
+func awaitSaved(tb proc.T, exporter *daemon.Daemon) float64 {
+	for writes := -1.0; ; {
+		awaitIdle(tb, exporter.Process)
+		now := exporter.Metric(tb, "state_writes_total")
+		if now == writes {
+			return writes
+		}
+		writes = now
 	}
 }
 

@@ -39,6 +39,8 @@ type Subject struct {
 	newest uint32
 	// GroupGuessed says that the report did not give the object's API group.
 	GroupGuessed bool
+	// HasAlias says that a result may speak for a rule with another name.
+	HasAlias bool
 	// extra is nil if all results have one time, and none names an exception.
 	extra *subjectExtra
 }
@@ -62,7 +64,8 @@ const (
 	outcomeMask = 7
 )
 
-func ruleHash(engine, policy, rule string) uint64 {
+// RuleHash stands for a rule in what is kept of reports.
+func RuleHash(engine, policy, rule string) uint64 {
 	const prime = 1099511628211
 	return ((xxhash.Sum64String(engine)*prime+xxhash.Sum64String(policy))*prime + xxhash.Sum64String(rule)) &^ outcomeMask
 }
@@ -76,7 +79,7 @@ func (s *Subject) SetResults(results []Result) {
 	}
 	all := make([]packed, len(results))
 	for i, r := range results {
-		all[i] = packed{ruleHash(r.Engine, r.Policy, r.Rule) | uint64(r.Outcome), uint32(r.At / schedule.Instant(time.Second)), r.Exception}
+		all[i] = packed{RuleHash(r.Engine, r.Policy, r.Rule) | uint64(r.Outcome), uint32(r.At / schedule.Instant(time.Second)), r.Exception}
 		s.newest = max(s.newest, all[i].second)
 	}
 	slices.SortFunc(all, func(a, b packed) int { return cmp.Or(cmp.Compare(a.code, b.code), cmp.Compare(a.second, b.second)) })
@@ -110,9 +113,15 @@ func instant(second uint32) schedule.Instant {
 	return schedule.Instant(second) * schedule.Instant(time.Second)
 }
 
-// Mentions reports whether the subject has a result for a rule.
-func (s *Subject) Mentions(rule model.Rule) bool {
-	return s.check(ruleHash(rule.Engine, rule.Policy, rule.Name)).Outcome != model.NoResult
+// Rules yields the RuleHash of each of the subject's results.
+func (s *Subject) Rules() iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		for i := range len(s.results) / resultSize {
+			if !yield(s.code(i) &^ outcomeMask) {
+				return
+			}
+		}
+	}
 }
 
 // check returns the greatest of the subject's results for a rule.
@@ -177,7 +186,7 @@ func (c *Cache) DeleteReport(r *Report) {
 // reports on an earlier object of the same name.
 func (c *Cache) Reported(object model.Key, uid model.Hash, rule model.Rule) (check model.Check, newest schedule.Instant) {
 	check.Outcome = model.NoResult
-	want := ruleHash(rule.Engine, rule.Policy, rule.Name)
+	want := RuleHash(rule.Engine, rule.Policy, rule.Name)
 	for s := range c.byObject.Get(objectHash(object)) {
 		sameName := s.Key == object || s.GroupGuessed && s.Key == object.Guessed()
 		if !sameName || uid != 0 && s.UID != 0 && s.UID != uid {

@@ -40,8 +40,6 @@ type Engine interface {
 	// Check returns what the engine last said of an object and a rule. cached is
 	// nil if the object's kind is not watched.
 	Check(cache *cluster.Cache, rule model.Rule, key model.Key, cached *cluster.Object) model.Check
-	// Aliases returns the other names that reports can have for a rule.
-	Aliases(cache *cluster.Cache, rule model.Rule) []model.Rule
 	// Exception says whether one lets an object past a rule, and names it.
 	Exception(cache *cluster.Cache, rule model.Rule, key model.Key, class model.Class) (model.Coverage, string)
 }
@@ -114,7 +112,6 @@ func (Base) ReadDenial(found []model.Sighting, _ model.Sighting, _ Denial) ([]mo
 func (Base) ReadResult(*model.Sighting, *Result) (Reading, bool) { return Reading{}, false }
 func (Base) Claim(*model.Sighting, *cluster.Cache)               {}
 func (Base) Complete(*model.Sighting, *cluster.Policy)           {}
-func (Base) Aliases(*cluster.Cache, model.Rule) []model.Rule     { return nil }
 func (Base) SameMessage(a, b string) bool                        { return a == b }
 func (Base) Policy(*cluster.Cache, model.Rule) PolicyState       { return PolicyState{} }
 

@@ -33,6 +33,8 @@ type Reading struct {
 	Exception string
 	// Scan says that a background scan made the result, and no request.
 	Scan bool
+	// Alias says that Check may take the result for one of a rule with another name.
+	Alias bool
 	// Skipped is set for a result that looks like a violation, and is none.
 	Skipped *SkipError
 }

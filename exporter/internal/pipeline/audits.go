@@ -220,7 +220,7 @@ func (p *Pipeline) auditChanged(policy *cluster.Policy, before *cluster.Audit) {
 		// A cut-off list says nothing of the thousands that it never named.
 		for _, audit := range [...]*cluster.Audit{before, after} {
 			for key := range audit.Listed {
-				p.term.tracker.ObjectChecked(key, func(rule model.Rule) bool { return rule.Policy == policy.Name })
+				p.term.tracker.ObjectAudited(key, policy.Name)
 			}
 		}
 	}

@@ -250,7 +250,7 @@ func growRuns(b *testing.B, n int) {
 		w.put(w.job(cron, run, true))
 		w.pass(time.Second)
 	}
-	w.delete(cron)
+	w.delete(w.namespace("shop"))
 	w.finish(1)
 }
 

@@ -55,7 +55,6 @@ func (s reportStore) drop(kept *cluster.Report) {
 
 func (s reportStore) subjectsChecked(kept *cluster.Report) {
 	for i := range kept.Subjects {
-		subject := &kept.Subjects[i]
-		s.term.tracker.ObjectChecked(subject.Key, subject.Mentions)
+		s.term.tracker.ObjectReported(&kept.Subjects[i])
 	}
 }

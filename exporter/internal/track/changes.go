@@ -1,6 +1,7 @@
 package track
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
@@ -49,26 +50,41 @@ func (t *Tracker) ObjectChanged(workload model.Key, object model.Ref) {
 	}
 }
 
-// ObjectChecked says that an engine has said something new of an object, about
-// the rules that about picks. The workload's other violations are left alone.
-func (t *Tracker) ObjectChecked(object model.Key, about func(model.Rule) bool) {
-	concerned := func(v *tracked) bool {
-		rule := v.rule()
-		return about(rule) || slices.ContainsFunc(t.Engines.Named(v.Engine).Aliases(t.cache, rule), about)
-	}
-	for _, v := range t.ofWorkload(object) {
-		if concerned(v) {
-			t.rejudge(v)
+// ObjectReported says that a report's results for an object have come or gone.
+// The workload's violations of other rules are left alone.
+func (t *Tracker) ObjectReported(subject *cluster.Subject) {
+	t.objectChecked(subject.Key, func(workload model.Key) iter.Seq[*tracked] {
+		if subject.HasAlias {
+			return slices.Values(t.ofWorkload(workload))
 		}
+		return t.ofRules(workload, subject.Rules())
+	})
+}
+
+// ObjectAudited says that a policy's audit may have begun or ceased to list an object.
+func (t *Tracker) ObjectAudited(object model.Key, policy string) {
+	t.objectChecked(object, func(workload model.Key) iter.Seq[*tracked] {
+		return func(yield func(*tracked) bool) {
+			for _, v := range t.ofWorkload(workload) {
+				if v.Policy == policy && !yield(v) {
+					return
+				}
+			}
+		}
+	})
+}
+
+// objectChecked has the concerned episodes judged again, of the object itself and of the workload that owns it.
+func (t *Tracker) objectChecked(object model.Key, concerned func(workload model.Key) iter.Seq[*tracked]) {
+	for v := range concerned(object) {
+		t.rejudge(v)
 	}
 	o := t.cache.Get(object.Namespace, object.Ref)
 	if o == nil || !o.Owned() {
 		return
 	}
-	for _, v := range t.ofWorkload(model.Key{Namespace: o.Namespace, Ref: t.cache.Top(o).Ref}) {
-		if concerned(v) {
-			t.rejudgeFor(o.Ref, v)
-		}
+	for v := range concerned(model.Key{Namespace: o.Namespace, Ref: t.cache.Top(o).Ref}) {
+		t.rejudgeFor(o.Ref, v)
 	}
 }
 

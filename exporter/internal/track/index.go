@@ -4,6 +4,7 @@ import (
 	"hash/maphash"
 	"iter"
 
+	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/multimap"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
@@ -47,10 +48,36 @@ func newIndex() index {
 	}
 }
 
+// hash is the sum of two parts, since a cached report has only a hash of each rule.
+func (x *index) hash(n name) uint64 {
+	return x.workloadHash(n.namespace, n.kind, n.workload) + cluster.RuleHash(n.engine, n.policy, n.rule)
+}
+
+func (x *index) workloadHash(namespace, kind, name string) uint64 {
+	return maphash.Comparable(x.seed, [...]string{namespace, kind, name})
+}
+
+// ofRules yields a workload's episodes of some rules that have not ended, however many others it has.
+func (x *index) ofRules(workload model.Key, rules iter.Seq[uint64]) iter.Seq[*tracked] {
+	return func(yield func(*tracked) bool) {
+		if len(x.ofWorkload(workload)) == 0 {
+			return
+		}
+		hash := x.workloadHash(workload.Namespace, workload.Kind.Name(), workload.Name)
+		for rule := range rules {
+			for v := range x.byName.Get(hash + rule) {
+				if v.Ended == 0 && v.workload == workload.Ref && !yield(v) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // named yields the episodes that share a name.
 func (x *index) named(n name) iter.Seq[*tracked] {
 	return func(yield func(*tracked) bool) {
-		for v := range x.byName.Get(maphash.Comparable(x.seed, n)) {
+		for v := range x.byName.Get(x.hash(n)) {
 			if v.name() == n && !yield(v) {
 				return
 			}
@@ -77,7 +104,7 @@ func (x *index) find(s *model.Sighting, p model.Placement) *tracked {
 }
 
 func (x *index) insert(v *tracked) {
-	x.byName.Add(maphash.Comparable(x.seed, v.name()), v)
+	x.byName.Add(x.hash(v.name()), v)
 	s := x.spaces[v.Namespace]
 	if s == nil {
 		s = &space{byWorkload: multimap.Map[model.Ref, *tracked]{}}
@@ -113,7 +140,7 @@ func (x *index) retire(v *tracked) {
 
 // remove drops an episode that has been retired.
 func (x *index) remove(v *tracked) {
-	x.byName.Remove(maphash.Comparable(x.seed, v.name()), v)
+	x.byName.Remove(x.hash(v.name()), v)
 	s := x.spaces[v.Namespace]
 	s.ended--
 	if s.active+s.ended == 0 {

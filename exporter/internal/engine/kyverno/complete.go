@@ -27,9 +27,19 @@ func generator(cache *cluster.Cache, generated string) *cluster.Policy {
 	return nil
 }
 
-// Aliases returns the names that reports have for a rule that is enforced
+// mayBeGenerated reports whether a policy is named as a generated one is.
+func mayBeGenerated(policy string) bool {
+	for _, prefix := range generatedPrefix {
+		if strings.HasPrefix(policy, prefix) {
+			return true
+		}
+	}
+	return false
+}
+
+// generatedRules returns the names that reports have for a rule that is enforced
 // through an admission policy. Some versions repeat its name as the rule.
-func (Engine) Aliases(cache *cluster.Cache, rule model.Rule) []model.Rule {
+func generatedRules(cache *cluster.Cache, rule model.Rule) []model.Rule {
 	prefix, generates := generatedPrefix[rule.PolicyKind]
 	if !generates {
 		return nil

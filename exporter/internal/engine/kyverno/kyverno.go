@@ -58,9 +58,9 @@ func (Engine) Policy(cache *cluster.Cache, rule model.Rule) engine.PolicyState {
 }
 
 // Check asks the reports.
-func (k Engine) Check(cache *cluster.Cache, rule model.Rule, key model.Key, cached *cluster.Object) model.Check {
+func (Engine) Check(cache *cluster.Cache, rule model.Rule, key model.Key, cached *cluster.Object) model.Check {
 	check, newest := engine.Reported(cache, rule, key, cached)
-	for _, alias := range k.Aliases(cache, rule) {
+	for _, alias := range generatedRules(cache, rule) {
 		if other, at := engine.Reported(cache, alias, key, cached); other.Outcome > check.Outcome {
 			check, newest = other, at
 		}

@@ -46,7 +46,7 @@ func (Engine) ReadResult(s *model.Sighting, r *engine.Result) (engine.Reading, b
 		s.Severity = decode.Severity(r.Severity)
 	}
 
-	reading := engine.Reading{Outcome: r.Outcome(), Scan: r.Properties.Process != "admission review"}
+	reading := engine.Reading{Outcome: r.Outcome(), Scan: r.Properties.Process != "admission review", Alias: mayBeGenerated(policy)}
 	if reading.Outcome == model.Failed && isMutation(kind, r.Text()) {
 		return engine.Reading{Outcome: model.Inconclusive, Skipped: mutationNotApplied}, true
 	}

@@ -140,6 +140,9 @@ func (r *reader) add(object *corev1.ObjectReference, result *engine.Result) {
 		r.kept.Scanned = max(r.kept.Scanned, at)
 	}
 	i := r.subject(&s)
+	if reading.Alias {
+		r.kept.Subjects[i].HasAlias = true
+	}
 	r.results[i] = append(r.results[i], cluster.Result{
 		Engine: s.Engine, Policy: s.Policy, Rule: s.Rule, Outcome: reading.Outcome, At: at, Exception: reading.Exception,
 	})
