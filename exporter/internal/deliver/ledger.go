@@ -57,9 +57,10 @@ type Ledger struct {
 
 	writeAhead
 
-	// These two are caches, which last as long as the config.
+	// These are caches, which last as long as the config.
 	quietPeriods   map[intervalNames]quietPeriod
 	detachedRoutes map[SavedRoute]*routes.Route
+	restoredLabels map[labelsKey]map[string]string
 
 	// startedAt is zero until Start.
 	startedAt schedule.Instant

@@ -62,6 +62,7 @@ func (l *Ledger) Configure(cfg *config.Config) {
 	old := l.receivers
 	l.config, l.receivers = cfg, make(map[string]*Receiver, len(cfg.Receivers))
 	l.quietPeriods, l.detachedRoutes = map[intervalNames]quietPeriod{}, map[SavedRoute]*routes.Route{}
+	l.restoredLabels = map[labelsKey]map[string]string{}
 	for _, spec := range cfg.Receivers {
 		var r *Receiver
 		for _, name := range append([]string{spec.Name}, spec.PreviousNames...) {

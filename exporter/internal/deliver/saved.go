@@ -2,6 +2,7 @@ package deliver
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
@@ -165,7 +166,8 @@ func (l *Ledger) restoreDelivery(d *delivery, s *SavedDestination) {
 		Action: s.Facts.Action, Blocked: s.Facts.Blocked, Stuck: s.Facts.Stuck, Severity: s.Facts.Severity, Enforced: valueOf(s.Facts.Enforced),
 	})
 	d.enforcedUnknown = s.Facts.Enforced == nil
-	d.labels, d.ackedLabels, d.hold = s.Labels, s.Labels, pointerTo(s.Held)
+	labels := l.sharedLabels(d, s.Labels)
+	d.labels, d.ackedLabels, d.hold = labels, labels, pointerTo(s.Held)
 
 	x := extra{unconfirmed: s.Unconfirmed, rejected: pointerTo(s.Rejected), givenUp: pointerTo(s.GivenUp), fallback: s.Fallback}
 	if s.InsteadOf != "" && s.Fallback.Cause == "" {
@@ -179,6 +181,22 @@ func (l *Ledger) restoreDelivery(d *delivery, s *SavedDestination) {
 	if s.Acknowledged && !d.endingSkipped() {
 		r.lastSuccess = max(r.lastSuccess, s.AckedAt)
 	}
+}
+
+type labelsKey struct {
+	namespace string
+	dest      *destination
+}
+
+// sharedLabels returns the last labels that were restored for the same namespace and
+// destination, if they are equal. A map for each violation would take more than its delivery.
+func (l *Ledger) sharedLabels(d *delivery, labels map[string]string) map[string]string {
+	key := labelsKey{d.entry.Episode.Namespace, d.dest}
+	if last := l.restoredLabels[key]; maps.Equal(last, labels) {
+		return last
+	}
+	l.restoredLabels[key] = labels
+	return labels
 }
 
 // receiverOf returns the receiver that has a saved one's history: by its name, or by a previous name.

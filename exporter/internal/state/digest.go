@@ -4,7 +4,6 @@ import (
 	"hash/maphash"
 	"math/bits"
 	"reflect"
-	"slices"
 )
 
 // measure returns a digest of what is steady in a record, and about how many
@@ -12,11 +11,13 @@ import (
 //
 // Every record is measured at each change and twice in a takeover, and this
 // takes a fraction of the time of encoding it.
-func measure(record Record) (digest, weight uint32) {
+func measure(record Record) (digest, weight uint32) { return measureAndSpoil(record.clone()) }
+
+// measureAndSpoil is measure for a record that is not needed afterwards.
+func measureAndSpoil(record *Record) (digest, weight uint32) {
 	m := measurer{weight: len(record.Message)}
-	record.Evidence = slices.Clone(record.Evidence)
 	record.steady()
-	m.add(reflect.ValueOf(&record).Elem())
+	m.add(reflect.ValueOf(record).Elem())
 	return uint32(m.digest >> 32), uint32(m.weight)
 }
 

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -88,7 +89,8 @@ func unwrap(name string, data []byte) ([]byte, error) {
 // stops at the first error, which spares it a second pass over each record.
 var decoding = jsonv2.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false))
 
-func decodeShard(name string, data []byte) ([]Record, error) {
+// decodeOver returns a shard's records, in the memory of some that are no longer needed.
+func decodeOver(spent []Record, name string, data []byte) ([]Record, error) {
 	body, err := unwrap(name, data)
 	if err != nil {
 		return nil, err
@@ -97,12 +99,14 @@ func decodeShard(name string, data []byte) ([]Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	var records []Record
+	records := spent[:0]
 	unpacked := &io.LimitedReader{R: zip, N: maxUnpacked + 1}
 	lines := jsontext.NewDecoder(unpacked, decoding)
 	for {
-		var record Record
-		err := jsonv2.UnmarshalDecode(lines, &record)
+		records = slices.Grow(records, 1)
+		record := &records[:len(records)+1][len(records)]
+		record.reset()
+		err := jsonv2.UnmarshalDecode(lines, record)
 		switch {
 		case unpacked.N == 0:
 			return nil, fmt.Errorf("it unpacks to more than %d MiB", maxUnpacked>>20)
@@ -113,6 +117,6 @@ func decodeShard(name string, data []byte) ([]Record, error) {
 		case record.Engine == "":
 			return nil, fmt.Errorf("record %d names no engine", len(records)+1)
 		}
-		records = append(records, record)
+		records = records[:len(records)+1]
 	}
 }

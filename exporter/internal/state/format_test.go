@@ -68,6 +68,8 @@ func TestEveryFieldIsDocumented(t *testing.T) {
 	check(reflect.TypeFor[Record]())
 }
 
+func decodeShard(name string, data []byte) ([]Record, error) { return decodeOver(nil, name, data) }
+
 func TestUnknownFieldsAreIgnored(t *testing.T) {
 	shard, lines := fixture(t)
 	for _, before := range []string{`"cluster":`, `"class":`, `"receiver":`} {
@@ -76,6 +78,20 @@ func TestUnknownFieldsAreIgnored(t *testing.T) {
 	want, wantErr := decodeShard("0000", shard)
 	got, err := decodeShard("0000", pack(format, lines))
 	if err != nil || wantErr != nil || len(want) == 0 || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v; want %+v, %v", got, err, want, wantErr)
+	}
+}
+
+func TestNothingOfASpentRecordShowsInTheNext(t *testing.T) {
+	shard, _ := fixture(t)
+	spent, err := decodeShard("0000", shard)
+	if err != nil {
+		t.Fatal(err)
+	}
+	sparse := pack(format, bytes.Repeat([]byte(`{"engine":"x","evidence":[{}],"destinations":[{}]}`), len(spent)))
+	want, wantErr := decodeShard("0000", sparse)
+	got, err := decodeOver(spent, "0000", sparse)
+	if err != nil || wantErr != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v; want %+v, %v", got, err, want, wantErr)
 	}
 }

@@ -69,7 +69,7 @@ func (k *Keeper) review() {
 			return
 		}
 		for i := range batch {
-			batch[i].digest, batch[i].weight = measure(batch[i].record)
+			batch[i].digest, batch[i].weight = measureAndSpoil(&batch[i].record)
 		}
 		k.locked(func() { k.Shards.reviewed(batch) })
 	}

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"runtime"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -88,15 +89,28 @@ func (k *Keeper) Load(ctx context.Context) (*Loaded, error) {
 
 var violationSeed = maphash.MakeSeed()
 
+// batch is one shard's records. Batches are used again, which halves the garbage of a takeover.
+type batch struct{ records []Record }
+
+var batches = sync.Pool{New: func() any { return &batch{} }}
+
+// decode returns no records with an error. The caller puts the batch back into batches.
+func (sh *loadedShard) decode() (b *batch, err error) {
+	b = batches.Get().(*batch)
+	b.records, err = decodeOver(b.records, sh.name, sh.data)
+	return b, err
+}
+
 func (sh *loadedShard) summarise() {
-	var records []Record
-	records, sh.damage = decodeShard(sh.name, sh.data)
-	sh.summaries = make([]summary, len(records))
-	for i, record := range records {
+	b, err := sh.decode()
+	defer batches.Put(b)
+	sh.summaries, sh.damage = make([]summary, len(b.records)), err
+	for i := range b.records {
+		record := &b.records[i]
 		// One episode can have learnt these two, where an earlier one had not.
 		identity := record.Identity
 		identity.Workload.Group, identity.PolicyKind = "", ""
-		digest, weight := measure(record)
+		digest, weight := measureAndSpoil(record)
 		sh.summaries[i] = summary{maphash.Comparable(violationSeed, identity), digest, weight}
 	}
 }
@@ -109,7 +123,8 @@ type loadedRecord struct {
 }
 
 // Restore hands each record to restore, the episodes of one violation oldest
-// first, and notes where it is stored. The caller holds the lock.
+// first, and notes where it is stored. restore must not keep the record, or its
+// evidence and destinations. The caller holds the lock.
 func (k *Keeper) Restore(loaded *Loaded, restore func(*Record) *deliver.Entry) {
 	recordsOf := map[uint64]int{}
 	for _, from := range loaded.shards {
@@ -123,15 +138,15 @@ func (k *Keeper) Restore(loaded *Loaded, restore func(*Record) *deliver.Entry) {
 	var several []loadedRecord
 	decoded := loaded.decodeAhead()
 	for _, from := range loaded.shards {
-		records, sh := <-decoded, k.Shards.named(from.name)
+		b, sh := <-decoded, k.Shards.named(from.name)
 		for i, s := range from.summaries {
 			if recordsOf[s.violation] == 1 {
-				add(loadedRecord{&records[i], s, sh})
+				add(loadedRecord{&b.records[i], s, sh})
 			} else {
-				// The copy lets go of the shard's other records.
-				several = append(several, loadedRecord{new(records[i]), s, sh})
+				several = append(several, loadedRecord{b.records[i].clone(), s, sh})
 			}
 		}
+		batches.Put(b)
 	}
 	for _, r := range order(several) {
 		add(r)
@@ -141,13 +156,13 @@ func (k *Keeper) Restore(loaded *Loaded, restore func(*Record) *deliver.Entry) {
 }
 
 // decodeAhead yields each shard's records, and works on the next while the caller restores those.
-func (l *Loaded) decodeAhead() <-chan []Record {
-	shards, decoded := l.shards, make(chan []Record, 1)
+func (l *Loaded) decodeAhead() <-chan *batch {
+	shards, decoded := l.shards, make(chan *batch, 1)
 	go func() {
 		for _, sh := range shards {
 			// Load has dealt with the error.
-			records, _ := decodeShard(sh.name, sh.data)
-			decoded <- records
+			b, _ := sh.decode()
+			decoded <- b
 		}
 	}()
 	return decoded

@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/deliver"
@@ -59,6 +60,20 @@ func (r *Record) steady() {
 	for i := range r.Evidence {
 		r.Evidence[i].Name, r.Evidence[i].UID, r.Evidence[i].At = "", 0, 0
 	}
+}
+
+// reset empties a record, and keeps the room of its longer lists.
+func (r *Record) reset() {
+	evidence, destinations := r.Evidence[:0], r.Destinations[:0]
+	clear(evidence[:cap(evidence)])
+	clear(destinations[:cap(destinations)])
+	*r = Record{Evidence: evidence, Saved: deliver.Saved{Destinations: destinations}}
+}
+
+// clone returns a copy that a reset of r leaves as it is.
+func (r Record) clone() *Record {
+	r.Evidence, r.Destinations = slices.Clone(r.Evidence), slices.Clone(r.Destinations)
+	return &r
 }
 
 // recordOf returns enough of an entry to go on. Lists bring the rest back.

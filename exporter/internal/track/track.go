@@ -48,12 +48,12 @@ type tracked struct {
 	model.Episode
 	// workload is Episode.Workload as the cache names it.
 	workload model.Ref
+	// seen has the objects that no longer fit the sample.
+	seen map[uint32]struct{}
 	// counts are by source, since sources repeat each other. storedCount and
 	// storedObjects are from before a restart.
 	counts                     [model.Sources]uint32
 	storedCount, storedObjects uint32
-	// seen has the objects that no longer fit the sample.
-	seen map[uint32]struct{}
 	// queued says that it is in Tracker.pending, and modified that the Observer must be told.
 	queued, modified, forgotten bool
 }
