@@ -205,7 +205,9 @@ func TestAReplacedLeaderStopsAtItsNextRenewalAndLeavesTheLeaseAlone(t *testing.T
 			t.Errorf("it went on for %v", took)
 		}
 		first.finish <- nil
-		<-first.over
+		if err := <-first.over; err != nil {
+			t.Error(err)
+		}
 		if s.holder() != "b" {
 			t.Errorf("%q holds the Lease", s.holder())
 		}
@@ -236,7 +238,9 @@ func TestALastingFaultIsLoggedOnce(t *testing.T) {
 		standby.setFault(func(context.Context) error { return apierrors.NewForbidden(leases, "exporter", errors.New("no Role")) })
 		time.Sleep(10 * duration)
 		standby.stop()
-		<-standby.over
+		if err := <-standby.over; err != nil {
+			t.Error(err)
+		}
 		if n := strings.Count(standby.log.String(), "no Role"); n != 1 {
 			t.Errorf("it was logged %d times:\n%s", n, standby.log.String())
 		}
