@@ -105,6 +105,8 @@ linters:
     presets: [std-error-handling]
     rules:
       - {path: _test\.go, linters: [unparam]}
+      # These tests play the server. The code under test closes their responses.
+      - {path: internal/watch/.*_test\.go, linters: [bodyclose]}
       # Names under internal/ are no promise, and a group may share one comment.
       - {path: internal/, linters: [revive], text: "^exported: exported (const|method)"}
 

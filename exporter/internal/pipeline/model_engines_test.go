@@ -122,12 +122,13 @@ func (kyvernoModel) scan(h *history) {
 	for _, a := range h.apps {
 		for _, p := range a.pods() {
 			result := map[bool]string{true: "fail", false: "pass"}[p.spec.bad]
+			lost, erred := h.fault(0.1), h.fault(0.1)
 			switch {
-			case h.fault(0.1):
+			case lost:
 				h.note("%s loses its report", p.name())
 				h.remove(h.report(p.object, ""))
 				continue
-			case h.fault(0.1):
+			case erred:
 				result = "error"
 			case h.exempt:
 				result = "skip"

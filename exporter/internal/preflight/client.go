@@ -51,7 +51,8 @@ func connect(ctx context.Context, cfg *rest.Config, rate int) (*client, error) {
 		return nil, err
 	}
 	core := metav1.GroupVersionForDiscovery{Version: "v1"}
-	c.groups = append(list.Groups, metav1.APIGroup{Versions: []metav1.GroupVersionForDiscovery{core}, PreferredVersion: core})
+	list.Groups = append(list.Groups, metav1.APIGroup{Versions: []metav1.GroupVersionForDiscovery{core}, PreferredVersion: core})
+	c.groups = list.Groups
 	for _, group := range c.groups {
 		for _, served := range group.Versions {
 			version := schema.GroupVersion{Group: group.Name, Version: served.Version}

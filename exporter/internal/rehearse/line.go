@@ -22,11 +22,12 @@ func describe(id *violation.Identity, facts violation.Facts) []string {
 	if id.Rule != "" {
 		policy += "/" + id.Rule
 	}
-	if facts.Stuck {
+	switch {
+	case facts.Stuck:
 		state += ", stuck"
-	} else if facts.Blocked {
+	case facts.Blocked:
 		state += ", blocked"
-	} else if facts.Enforced && facts.Action != violation.Deny {
+	case facts.Enforced && facts.Action != violation.Deny:
 		state += ", enforced"
 	}
 	return []string{terminal.Printable(cmp.Or(id.Namespace, "-")), terminal.Printable(id.Workload.String()), terminal.Printable(policy), cmp.Or(state, "-")}

@@ -265,7 +265,7 @@ func giveFirstIndex(pod *corev1.Pod, job string) {
 	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
 		for i, container := range containers {
 			if !slices.ContainsFunc(container.Env, func(v corev1.EnvVar) bool { return v.Name == index.Name }) {
-				containers[i].Env = append(container.Env, index)
+				containers[i].Env = append(containers[i].Env, index)
 			}
 		}
 	}
