@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/multimap"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 )
 
@@ -23,7 +24,7 @@ const (
 // waitingList holds the sightings that wait.
 type waitingList struct {
 	deadlines schedule.FairQueue[*waiter]
-	awaiting  map[awaited]map[*waiter]struct{}
+	awaiting  multimap.Sets[awaited, *waiter]
 	arrivals  int
 }
 
@@ -38,7 +39,7 @@ type waiter struct {
 }
 
 func newWaitingList() waitingList {
-	return waitingList{awaiting: map[awaited]map[*waiter]struct{}{}}
+	return waitingList{awaiting: multimap.Sets[awaited, *waiter]{}}
 }
 
 // hasRoom reports whether one more sighting of a namespace may wait, and counts it if not.
@@ -75,22 +76,14 @@ func (a *Attributor) startWaiting(w *waiter, d decision) {
 	w.awaits = d.awaits
 	a.deadlines.Set(w.Object.Namespace, w, w.since.Add(a.waitFor(&w.Sighting, d)))
 	for _, name := range w.awaits {
-		key := awaited{w.Object.Namespace, name}
-		if a.awaiting[key] == nil {
-			a.awaiting[key] = map[*waiter]struct{}{}
-		}
-		a.awaiting[key][w] = struct{}{}
+		a.awaiting.Add(awaited{w.Object.Namespace, name}, w)
 	}
 }
 
 func (a *Attributor) stopWaiting(w *waiter) {
 	a.deadlines.Set(w.Object.Namespace, w, schedule.Never)
 	for _, name := range w.awaits {
-		key := awaited{w.Object.Namespace, name}
-		delete(a.awaiting[key], w)
-		if len(a.awaiting[key]) == 0 {
-			delete(a.awaiting, key)
-		}
+		a.awaiting.Remove(awaited{w.Object.Namespace, name}, w)
 	}
 }
 

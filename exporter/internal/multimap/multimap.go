@@ -1,4 +1,4 @@
-// Package multimap is a map with a short list of values for each key.
+// Package multimap has maps with several values for each key.
 package multimap
 
 import (
@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// Map keeps each key's values in the order in which they were added. A key with none is absent.
+// Map keeps each key's few values in the order in which they were added. A key with none is absent.
 type Map[K, V comparable] map[K][]V
 
 // Add appends a value to a key's list.

@@ -18,7 +18,7 @@ type index struct {
 	seed   maphash.Seed
 	// spaces and byPolicy have only the episodes that have not ended, which active counts.
 	spaces   map[string]*space
-	byPolicy map[string]map[*tracked]struct{}
+	byPolicy multimap.Sets[string, *tracked]
 	active   int
 	// largest orders the spaces by their active episodes.
 	largest schedule.Largest[*space]
@@ -44,7 +44,7 @@ func (v *tracked) name() name {
 func newIndex() index {
 	return index{
 		byName: multimap.NewSparse[uint64, *tracked](), seed: maphash.MakeSeed(),
-		spaces: map[string]*space{}, byPolicy: map[string]map[*tracked]struct{}{},
+		spaces: map[string]*space{}, byPolicy: multimap.Sets[string, *tracked]{},
 	}
 }
 
@@ -118,10 +118,7 @@ func (x *index) insert(v *tracked) {
 	x.active++
 	x.largest.Set(s, s.active)
 	s.byWorkload.Add(v.workload, v)
-	if x.byPolicy[v.Policy] == nil {
-		x.byPolicy[v.Policy] = map[*tracked]struct{}{}
-	}
-	x.byPolicy[v.Policy][v] = struct{}{}
+	x.byPolicy.Add(v.Policy, v)
 }
 
 // retire leaves an episode that has ended in byName alone.
@@ -132,10 +129,7 @@ func (x *index) retire(v *tracked) {
 	x.active--
 	x.largest.Set(s, s.active)
 	s.byWorkload.Remove(v.workload, v)
-	delete(x.byPolicy[v.Policy], v)
-	if len(x.byPolicy[v.Policy]) == 0 {
-		delete(x.byPolicy, v.Policy)
-	}
+	x.byPolicy.Remove(v.Policy, v)
 }
 
 // remove drops an episode that has been retired.
