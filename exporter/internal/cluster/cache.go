@@ -15,7 +15,7 @@ import (
 
 // Cache is the cluster as the watches last showed it.
 type Cache struct {
-	spaces map[string]*space
+	namespaces map[string]*namespaceContent
 	watches
 	policies
 	reports
@@ -25,8 +25,8 @@ type Cache struct {
 	strings    [1 << 14]string
 }
 
-// space is the content of one namespace.
-type space struct {
+// namespaceContent is all that is cached of one namespace.
+type namespaceContent struct {
 	metadata model.Metadata
 	labels   model.Hash
 	objects  map[model.Ref]*Object
@@ -36,7 +36,7 @@ type space struct {
 
 // New returns an empty cache.
 func New() *Cache {
-	c := &Cache{spaces: map[string]*space{}, watches: watches{objects: map[model.Kind]*Watch{}}}
+	c := &Cache{namespaces: map[string]*namespaceContent{}, watches: watches{objects: map[model.Kind]*Watch{}}}
 	c.ForgetEngines()
 	return c
 }
@@ -70,7 +70,7 @@ func (c *Cache) InternRef(key model.Key) model.Ref {
 
 // Get returns an object, or nil.
 func (c *Cache) Get(namespace string, ref model.Ref) *Object {
-	if s := c.spaces[namespace]; s != nil {
+	if s := c.namespaces[namespace]; s != nil {
 		return s.objects[ref]
 	}
 	return nil
@@ -83,7 +83,7 @@ func (c *Cache) Namespace(name string) *Object {
 
 // NamespaceMetadata is empty for a Namespace that is not cached.
 func (c *Cache) NamespaceMetadata(name string) model.Metadata {
-	if s := c.spaces[name]; s != nil {
+	if s := c.namespaces[name]; s != nil {
 		return s.metadata
 	}
 	return model.Metadata{}
@@ -91,7 +91,7 @@ func (c *Cache) NamespaceMetadata(name string) model.Metadata {
 
 // NamespaceLabels returns a hash of a Namespace's labels, or zero if it is not cached.
 func (c *Cache) NamespaceLabels(name string) model.Hash {
-	if s := c.spaces[name]; s != nil {
+	if s := c.namespaces[name]; s != nil {
 		return s.labels
 	}
 	return 0
@@ -99,18 +99,18 @@ func (c *Cache) NamespaceLabels(name string) model.Hash {
 
 // SetNamespaceMetadata reports whether it changed anything.
 func (c *Cache) SetNamespaceMetadata(name string, m model.Metadata) bool {
-	s := c.space(name)
+	s := c.contentOf(name)
 	changed := !maps.Equal(s.metadata.Labels, m.Labels) || !maps.Equal(s.metadata.Annotations, m.Annotations)
 	// Maps are printed in the order of their keys.
 	s.metadata, s.labels = m, model.HashOf(fmt.Sprint(m.Labels))
 	return changed
 }
 
-func (c *Cache) space(name string) *space {
-	s := c.spaces[name]
+func (c *Cache) contentOf(name string) *namespaceContent {
+	s := c.namespaces[name]
 	if s == nil {
-		s = &space{objects: map[model.Ref]*Object{}, families: map[model.Ref]*family{}}
-		c.spaces[name] = s
+		s = &namespaceContent{objects: map[model.Ref]*Object{}, families: map[model.Ref]*family{}}
+		c.namespaces[name] = s
 	}
 	return s
 }
@@ -124,33 +124,33 @@ func (c *Cache) Put(o *Object) (old *Object, changed bool) {
 		if o.equal(old) {
 			return old, false
 		}
-		c.spaces[o.Namespace].remove(old)
+		c.namespaces[o.Namespace].remove(old)
 	}
 	o.Namespace, o.Owner.Name = c.Intern(o.Namespace), c.Intern(o.Owner.Name)
 	labels := o.details().Labels
 	for i, label := range labels {
 		labels[i] = c.Intern(label)
 	}
-	c.space(o.Namespace).add(o)
+	c.contentOf(o.Namespace).add(o)
 	return old, true
 }
 
 // Delete removes a cached object.
 func (c *Cache) Delete(o *Object) {
-	s := c.spaces[o.Namespace]
+	s := c.namespaces[o.Namespace]
 	s.remove(o)
 	if o.Kind == model.Namespace {
 		s.metadata, s.labels = model.Metadata{}, 0
 	}
 	if len(s.objects) == 0 {
-		delete(c.spaces, o.Namespace)
+		delete(c.namespaces, o.Namespace)
 	}
 }
 
 // In yields the objects of one namespace.
 func (c *Cache) In(namespace string) iter.Seq[*Object] {
 	var objects map[model.Ref]*Object
-	if s := c.spaces[namespace]; s != nil {
+	if s := c.namespaces[namespace]; s != nil {
 		objects = s.objects
 	}
 	return maps.Values(objects)
@@ -159,7 +159,7 @@ func (c *Cache) In(namespace string) iter.Seq[*Object] {
 // OfKind yields the objects of one kind. The caller may delete them.
 func (c *Cache) OfKind(kind model.Kind) iter.Seq[*Object] {
 	return func(yield func(*Object) bool) {
-		for _, s := range c.spaces {
+		for _, s := range c.namespaces {
 			for ref, o := range s.objects {
 				if ref.Kind == kind && !yield(o) {
 					return

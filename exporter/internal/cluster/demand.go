@@ -103,7 +103,7 @@ func (c *Cache) NeedLinks(workload model.Key, now schedule.Instant) {
 
 // NeedGroup calls Need for the kinds of one API group that control anything in a namespace.
 func (c *Cache) NeedGroup(namespace, group string, now schedule.Instant) {
-	s := c.spaces[namespace]
+	s := c.namespaces[namespace]
 	if s == nil {
 		return
 	}

@@ -20,7 +20,7 @@ type family struct {
 	latest *Object
 }
 
-func (s *space) add(o *Object) {
+func (s *namespaceContent) add(o *Object) {
 	s.objects[o.Ref] = o
 	if !o.Owned() {
 		return
@@ -44,7 +44,7 @@ func (f *family) noteLatest(o *Object) {
 
 // remove fills the gap among the children with the last of them, so that it
 // takes the same time however many there are.
-func (s *space) remove(o *Object) {
+func (s *namespaceContent) remove(o *Object) {
 	delete(s.objects, o.Ref)
 	if !o.Owned() {
 		return
@@ -68,7 +68,7 @@ func (s *space) remove(o *Object) {
 }
 
 func (c *Cache) family(namespace string, owner model.Ref) family {
-	if s := c.spaces[namespace]; s != nil && s.families[owner] != nil {
+	if s := c.namespaces[namespace]; s != nil && s.families[owner] != nil {
 		return *s.families[owner]
 	}
 	return family{}

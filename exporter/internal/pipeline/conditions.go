@@ -61,7 +61,7 @@ func (p *Pipeline) readConditions(now schedule.Instant) {
 func (p *Pipeline) readCondition(key model.Key, live bool, now schedule.Instant) {
 	found, err := p.catalog.Controllers.ReadCondition(key, p.conditions[key].Condition, now)
 	if err != nil {
-		p.refuse(key.Kind.Name(), &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}, err)
+		p.leaveOut(key.Kind.Name(), &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}, err)
 	}
 	p.attribute(p.catalog.Engines.Rejoin(found, p.cache), live, now)
 }

@@ -13,28 +13,28 @@ import (
 
 // deferred keeps, for a standby, the sightings that listing the cluster would
 // give now: those of the latest version of each Event, report and policy. It
-// calls these objects carriers.
+// calls these objects origins.
 //
 // A million findings say a few hundred different things, so each is kept as an
 // object, a time and a statement that it shares with the others.
 type deferred struct {
-	carriers map[model.Hash]carrier
+	origins map[model.Hash]origin
 	// statements is by a hash of the content.
 	statements map[uint64]*statement
 	seed       maphash.Seed
 	arrivals   int
 	// bytes is about how much memory all of it takes.
 	bytes, limit int
-	// omitted has the carriers whose sightings did not fit.
+	// omitted has the origins whose sightings did not fit.
 	omitted map[model.Hash]struct{}
 }
 
-type carrier struct {
+type origin struct {
 	arrival  int
 	subjects []subject
 }
 
-// subject is a run of a carrier's sightings that are about one object.
+// subject is a run of an origin's sightings that are about one object.
 type subject struct {
 	object model.Key
 	uid    model.Hash
@@ -57,22 +57,22 @@ const mapOverhead = 32
 
 func newDeferred(limit int) *deferred {
 	return &deferred{
-		carriers: map[model.Hash]carrier{}, statements: map[uint64]*statement{}, seed: maphash.MakeSeed(),
+		origins: map[model.Hash]origin{}, statements: map[uint64]*statement{}, seed: maphash.MakeSeed(),
 		limit: limit, omitted: map[model.Hash]struct{}{},
 	}
 }
 
-// complete reports whether every carrier's sightings are there.
+// complete reports whether every origin's sightings are there.
 func (d *deferred) complete() bool { return len(d.omitted) == 0 }
 
-// set replaces a carrier's sightings. It keeps their strings, but not the list.
+// set replaces an origin's sightings. It keeps their strings, but not the list.
 func (d *deferred) set(uid model.Hash, found []model.Sighting) {
 	d.delete(uid)
 	if len(found) == 0 {
 		return
 	}
 	d.arrivals++
-	c := carrier{arrival: d.arrivals}
+	c := origin{arrival: d.arrivals}
 	all := make([]said, len(found))
 	var start int
 	for i, s := range found {
@@ -82,7 +82,7 @@ func (d *deferred) set(uid model.Hash, found []model.Sighting) {
 			start = i + 1
 		}
 	}
-	d.carriers[uid] = c
+	d.origins[uid] = c
 	d.bytes += c.size()
 	if d.bytes > d.limit {
 		d.delete(uid)
@@ -112,14 +112,14 @@ func (d *deferred) release(s *statement) {
 	}
 }
 
-// delete forgets a carrier.
+// delete forgets an origin.
 func (d *deferred) delete(uid model.Hash) {
 	delete(d.omitted, uid)
-	c, known := d.carriers[uid]
+	c, known := d.origins[uid]
 	if !known {
 		return
 	}
-	delete(d.carriers, uid)
+	delete(d.origins, uid)
 	d.bytes -= c.size()
 	for _, subject := range c.subjects {
 		for _, one := range subject.said {
@@ -128,21 +128,21 @@ func (d *deferred) delete(uid model.Hash) {
 	}
 }
 
-// drain hands each carrier's sightings to take, in their order of arrival, and
+// drain hands each origin's sightings to take, in their order of arrival, and
 // lets go of them as it does. d must not be used afterwards.
 func (d *deferred) drain(take func([]model.Sighting)) {
-	carriers := slices.AppendSeq(make([]carrier, 0, len(d.carriers)), maps.Values(d.carriers))
-	slices.SortFunc(carriers, func(a, b carrier) int { return cmp.Compare(a.arrival, b.arrival) })
-	d.carriers, d.statements = nil, nil
+	origins := slices.AppendSeq(make([]origin, 0, len(d.origins)), maps.Values(d.origins))
+	slices.SortFunc(origins, func(a, b origin) int { return cmp.Compare(a.arrival, b.arrival) })
+	d.origins, d.statements = nil, nil
 	var found []model.Sighting
-	for i := range carriers {
-		found = carriers[i].appendTo(found[:0])
-		carriers[i].subjects = nil
+	for i := range origins {
+		found = origins[i].appendTo(found[:0])
+		origins[i].subjects = nil
 		take(found)
 	}
 }
 
-func (c carrier) appendTo(found []model.Sighting) []model.Sighting {
+func (c origin) appendTo(found []model.Sighting) []model.Sighting {
 	for _, subject := range c.subjects {
 		for _, one := range subject.said {
 			s := one.Sighting
@@ -153,7 +153,7 @@ func (c carrier) appendTo(found []model.Sighting) []model.Sighting {
 	return found
 }
 
-func (c carrier) size() int {
+func (c origin) size() int {
 	size := mapOverhead + int(unsafe.Sizeof(c))
 	for _, s := range c.subjects {
 		size += int(unsafe.Sizeof(s)) + len(s.object.Namespace) + len(s.object.Name) + len(s.said)*int(unsafe.Sizeof(said{}))

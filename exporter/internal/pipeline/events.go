@@ -32,7 +32,7 @@ func (s eventStore) put(object runtime.Object, live bool, now schedule.Instant) 
 	}
 	found, err := s.catalog.ReadEvent(t.scratch[:0], e, now)
 	if err != nil {
-		s.refuse("Event", e, err)
+		s.leaveOut("Event", e, err)
 	}
 	found = s.withoutSuperseded(s.catalog.Engines.Rejoin(found, s.cache))
 	s.supersedeCondition(e)
@@ -48,7 +48,7 @@ func (s eventStore) put(object runtime.Object, live bool, now schedule.Instant) 
 	for i := range found {
 		found[i].Count = max(count-int(before.count), 1)
 	}
-	s.sight(uid, found, live, now)
+	s.takeSightings(uid, found, live, now)
 	clear(found)
 	t.scratch = found
 }
@@ -81,5 +81,5 @@ func (s eventStore) keepOnly(listed func(model.Hash) bool, _ schedule.Instant) {
 
 func (s eventStore) drop(uid model.Hash) {
 	delete(s.term.events, uid)
-	s.carrierGone(uid)
+	s.originGone(uid)
 }

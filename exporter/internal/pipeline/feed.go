@@ -106,7 +106,7 @@ func (f *Feed) Unreadable(object runtime.Object, err error) {
 	}
 	now := f.p.lock()
 	defer f.p.unlock(now)
-	f.p.refuse(f.kind.Name, object, err)
+	f.p.leaveOut(f.kind.Name, object, err)
 }
 
 // EndList deletes what the list did not have.
@@ -188,15 +188,5 @@ func (f *Feed) setListed(listed bool) {
 		f.p.term.tracker.AllChanged()
 	case decode.Others:
 		f.p.term.tracker.KindChanged(f.kind.Model())
-	}
-}
-
-// attribute hands a leader's sightings to attribution.
-func (p *Pipeline) attribute(found []model.Sighting, live bool, now schedule.Instant) {
-	for i := range found {
-		s := &found[i]
-		s.Live = live
-		p.metrics.Sightings.WithLabelValues(s.Engine, s.Source.String()).Inc()
-		p.term.attributor.Add(s, now)
 	}
 }

@@ -45,12 +45,12 @@ type joinedError interface {
 	Unwrap() []error
 }
 
-// refuse counts an object that is forged, that cannot be read, or that only looks
+// leaveOut counts an object that is forged, that cannot be read, or that only looks
 // like a violation, and keeps the reason for the Health page. err may join several.
-func (p *Pipeline) refuse(kind string, object runtime.Object, err error) {
+func (p *Pipeline) leaveOut(kind string, object runtime.Object, err error) {
 	if joined, ok := errors.AsType[joinedError](err); ok {
 		for _, each := range joined.Unwrap() {
-			p.refuse(kind, object, each)
+			p.leaveOut(kind, object, each)
 		}
 		return
 	}

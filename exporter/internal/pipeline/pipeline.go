@@ -147,7 +147,7 @@ func (p *Pipeline) configure(cfg *config.Config, now schedule.Instant) {
 	if p.config != nil && p.term.standby != nil && !reflect.DeepEqual(cfg.Sources, p.config.Sources) {
 		// So must a standby's Events, of which some may no longer be trusted.
 		for uid := range p.term.events {
-			p.carrierGone(uid)
+			p.originGone(uid)
 		}
 		clear(p.term.events)
 	}

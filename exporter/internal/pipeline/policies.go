@@ -20,7 +20,7 @@ func (s policyStore) put(object runtime.Object, live bool, now schedule.Instant)
 	policy, found := decode.Policy(s.kind, object, now)
 	old := s.cache.PutPolicy(policy)
 	if old != nil {
-		s.carrierGone(old.UID)
+		s.originGone(old.UID)
 	}
 	var before *cluster.Audit
 	if old != nil && old.UID == policy.UID {
@@ -29,7 +29,7 @@ func (s policyStore) put(object runtime.Object, live bool, now schedule.Instant)
 	if policy.Audit != nil {
 		found = s.joinLog(policy, before, found, now)
 	}
-	s.sight(policy.UID, found, live, now)
+	s.takeSightings(policy.UID, found, live, now)
 
 	switch {
 	case old == nil || old.Version != policy.Version || old.Info != policy.Info || !reflect.DeepEqual(old.Spec, policy.Spec):
@@ -54,7 +54,7 @@ func (s policyStore) keepOnly(listed func(model.Hash) bool, _ schedule.Instant) 
 
 func (s policyStore) drop(policy *cluster.Policy) {
 	if old := s.cache.DeletePolicy(policy); old != nil {
-		s.carrierGone(old.UID)
+		s.originGone(old.UID)
 		s.term.tracker.PolicyChanged(policy)
 	}
 }

@@ -29,9 +29,9 @@ func (s releaseStore) put(object runtime.Object, live bool, now schedule.Instant
 		return
 	}
 	if err != nil {
-		s.refuse(s.kind.Name, object, err)
+		s.leaveOut(s.kind.Name, object, err)
 	}
-	s.sight(kept.UID, s.catalog.Engines.Rejoin(found, s.cache), live, now)
+	s.takeSightings(kept.UID, s.catalog.Engines.Rejoin(found, s.cache), live, now)
 	s.term.tracker.ReleaseChanged(kept.Key)
 }
 
@@ -52,7 +52,7 @@ func (s releaseStore) keepOnly(listed func(model.Hash) bool, _ schedule.Instant)
 
 func (s releaseStore) drop(kept *cluster.Release) {
 	s.cache.DeleteRelease(kept)
-	s.carrierGone(kept.UID)
+	s.originGone(kept.UID)
 	s.term.tracker.ReleaseChanged(kept.Key)
 }
 

@@ -23,14 +23,14 @@ func (s reportStore) put(object runtime.Object, live bool, now schedule.Instant)
 	}
 	kept, found, err := report.Read(s.kind, object, s.catalog.Engines, now)
 	if err != nil {
-		s.refuse(s.kind.Name, object, err)
+		s.leaveOut(s.kind.Name, object, err)
 	}
 	if old != nil {
 		s.drop(old)
 	}
 	s.cache.AddReport(kept)
 	s.subjectsChecked(kept)
-	s.sight(kept.UID, found, live, now)
+	s.takeSightings(kept.UID, found, live, now)
 }
 
 func (s reportStore) delete(object runtime.Object, _ schedule.Instant) {
@@ -49,7 +49,7 @@ func (s reportStore) keepOnly(listed func(model.Hash) bool, _ schedule.Instant) 
 
 func (s reportStore) drop(kept *cluster.Report) {
 	s.cache.DeleteReport(kept)
-	s.carrierGone(kept.UID)
+	s.originGone(kept.UID)
 	s.subjectsChecked(kept)
 }
 

@@ -53,12 +53,8 @@ func (s *standby) usable(now schedule.Instant) error {
 	return nil
 }
 
-// sight takes the sightings of an Event, a report or a policy, which has the given UID.
-func (p *Pipeline) sight(carrier model.Hash, found []model.Sighting, live bool, now schedule.Instant) {
-	if p.term.standby == nil {
-		p.attribute(found, live, now)
-		return
-	}
+// deferSightings keeps the sightings of an Event, a report or a policy until the takeover.
+func (p *Pipeline) deferSightings(origin model.Hash, found []model.Sighting, now schedule.Instant) {
 	for i := range found {
 		s := &found[i]
 		p.warmKinds(s, now)
@@ -71,13 +67,13 @@ func (p *Pipeline) sight(carrier model.Hash, found []model.Sighting, live bool, 
 		s.Rule, s.Binding = p.cache.Intern(s.Rule), strings.Clone(s.Binding)
 		s.Object = model.Key{Namespace: p.cache.Intern(s.Object.Namespace), Ref: p.cache.InternRef(s.Object)}
 	}
-	p.term.standby.set(carrier, found)
+	p.term.standby.set(origin, found)
 }
 
-// carrierGone says that a list would no longer give the sightings of an Event, a report or a policy.
-func (p *Pipeline) carrierGone(carrier model.Hash) {
+// originGone says that a list would no longer give the sightings of an Event, a report or a policy.
+func (p *Pipeline) originGone(origin model.Hash) {
 	if p.term.standby != nil {
-		p.term.standby.delete(carrier)
+		p.term.standby.delete(origin)
 	}
 }
 

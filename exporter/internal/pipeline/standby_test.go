@@ -69,10 +69,10 @@ func TestATakeoverTellsWhatHappenedMeanwhileAndNothingElse(t *testing.T) {
 }
 
 func TestAStandbyForgetsWhatAListWouldNoLongerGive(t *testing.T) {
-	for name, remove := range map[string]func(standby *world, carriers []object){
-		"by a watch": func(standby *world, carriers []object) { standby.delete(carriers...) },
-		"by a list": func(standby *world, carriers []object) {
-			for _, o := range carriers {
+	for name, remove := range map[string]func(standby *world, origins []object){
+		"by a watch": func(standby *world, origins []object) { standby.delete(origins...) },
+		"by a list": func(standby *world, origins []object) {
+			for _, o := range origins {
 				delete(standby.objects, o.key())
 			}
 			standby.relist()
@@ -82,10 +82,10 @@ func TestAStandbyForgetsWhatAListWouldNoLongerGive(t *testing.T) {
 			w := newWorld(t, oneReceiver)
 			w.stop()
 			standby, api := w.standBy(), w.deployment("api", "v1", 1)
-			carriers := []object{w.report(api, "fail"), w.audit("warn", 1, api), w.refusal("Deployment", "gone")}
+			origins := []object{w.report(api, "fail"), w.audit("warn", 1, api), w.refusal("Deployment", "gone")}
 			standby.put(api)
-			standby.put(carriers...)
-			remove(standby, carriers)
+			standby.put(origins...)
+			remove(standby, origins)
 			w.pass(time.Minute)
 			w.takeOver(standby)
 			w.expect(time.Minute)

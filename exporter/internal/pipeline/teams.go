@@ -21,7 +21,7 @@ func (s teamRouteStore) put(object runtime.Object, _ bool, now schedule.Instant)
 	route := object.(*v1alpha1.ViolationRoute)
 	if route.Namespace == "" {
 		// Only a file can hold such an object.
-		s.p.refuse(v1alpha1.Kind, object, errors.New("it has no metadata.namespace, and applies only to its own"))
+		s.p.leaveOut(v1alpha1.Kind, object, errors.New("it has no metadata.namespace, and applies only to its own"))
 		return
 	}
 	s.p.term.teams.Put(route, now)

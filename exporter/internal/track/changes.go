@@ -118,7 +118,7 @@ func (t *Tracker) bearsOn(object model.Ref, v *tracked, e *model.Evidence) bool 
 
 // NamespaceChanged has a namespace's episodes judged and routed again.
 func (t *Tracker) NamespaceChanged(namespace string) {
-	if s := t.spaces[namespace]; s != nil {
+	if s := t.namespaces[namespace]; s != nil {
 		s.awaitedUntil = 0
 		for v := range s.byWorkload.Values() {
 			t.reroute(v)

@@ -82,7 +82,7 @@ func (j judge) workloadAbsent() bool {
 
 // OwnerDeleted says that a cluster-scoped object is gone, which may be a workload in any namespace.
 func (t *Tracker) OwnerDeleted(owner model.Ref) {
-	for namespace := range t.spaces {
+	for namespace := range t.namespaces {
 		t.WorkloadChanged(model.Key{Namespace: namespace, Ref: owner}, false)
 	}
 }

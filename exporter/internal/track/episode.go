@@ -21,14 +21,14 @@ func (t *Tracker) awaitNamespace(v *tracked, now schedule.Instant) bool {
 		!t.cache.Listed(model.Namespace) || t.cache.Namespace(v.Namespace) != nil {
 		return false
 	}
-	space := t.spaces[v.Namespace]
-	if space.awaitedUntil == 0 {
-		space.awaitedUntil = now.Add(min(namespaceWait, t.Lifecycle.OwnerWait))
+	namespace := t.namespaces[v.Namespace]
+	if namespace.awaitedUntil == 0 {
+		namespace.awaitedUntil = now.Add(min(namespaceWait, t.Lifecycle.OwnerWait))
 	}
-	if now >= space.awaitedUntil {
+	if now >= namespace.awaitedUntil {
 		return false
 	}
-	t.deadlines.Set(v, space.awaitedUntil)
+	t.deadlines.Set(v, namespace.awaitedUntil)
 	return true
 }
 

@@ -39,12 +39,12 @@ const quoteDelay = 30 * time.Second
 // engine itself has named one, and reports whether there were any. They have the
 // same rule, namespace and message, and the same time or the same release.
 func (t *Tracker) joinExact(s *model.Sighting, now schedule.Instant) bool {
-	space := t.spaces[cmp.Or(s.Release.Target, s.Object.Namespace)]
-	if space == nil {
+	namespace := t.namespaces[cmp.Or(s.Release.Target, s.Object.Namespace)]
+	if namespace == nil {
 		return false
 	}
 	var joined bool
-	for _, v := range slices.Collect(space.byWorkload.Values()) {
+	for _, v := range slices.Collect(namespace.byWorkload.Values()) {
 		if v.Engine != s.Engine || v.Policy != s.Policy || v.Rule != s.Rule || !t.quotes(s, v) {
 			continue
 		}

@@ -16,16 +16,16 @@ type index struct {
 	// byName is by a hash of a name. It has the remembered episodes too.
 	byName multimap.Sparse[uint64, *tracked]
 	seed   maphash.Seed
-	// spaces and byPolicy have only the episodes that have not ended, which active counts.
-	spaces   map[string]*space
-	byPolicy multimap.Sets[string, *tracked]
-	active   int
-	// largest orders the spaces by their active episodes.
-	largest schedule.Largest[*space]
+	// namespaces and byPolicy have only the episodes that have not ended, which active counts.
+	namespaces map[string]*namespaceIndex
+	byPolicy   multimap.Sets[string, *tracked]
+	active     int
+	// largest orders the namespaces by their active episodes.
+	largest schedule.Largest[*namespaceIndex]
 }
 
-// space is one namespace's share of the index.
-type space struct {
+// namespaceIndex is one namespace's share of the index.
+type namespaceIndex struct {
 	schedule.Slot
 	byWorkload    multimap.Map[model.Ref, *tracked]
 	active, ended int
@@ -44,7 +44,7 @@ func (v *tracked) name() name {
 func newIndex() index {
 	return index{
 		byName: multimap.NewSparse[uint64, *tracked](), seed: maphash.MakeSeed(),
-		spaces: map[string]*space{}, byPolicy: multimap.Sets[string, *tracked]{},
+		namespaces: map[string]*namespaceIndex{}, byPolicy: multimap.Sets[string, *tracked]{},
 	}
 }
 
@@ -105,10 +105,10 @@ func (x *index) find(s *model.Sighting, p model.Placement) *tracked {
 
 func (x *index) insert(v *tracked) {
 	x.byName.Add(x.hash(v.name()), v)
-	s := x.spaces[v.Namespace]
+	s := x.namespaces[v.Namespace]
 	if s == nil {
-		s = &space{byWorkload: multimap.Map[model.Ref, *tracked]{}}
-		x.spaces[v.Namespace] = s
+		s = &namespaceIndex{byWorkload: multimap.Map[model.Ref, *tracked]{}}
+		x.namespaces[v.Namespace] = s
 	}
 	if v.Ended != 0 {
 		s.ended++
@@ -123,7 +123,7 @@ func (x *index) insert(v *tracked) {
 
 // retire leaves an episode that has ended in byName alone.
 func (x *index) retire(v *tracked) {
-	s := x.spaces[v.Namespace]
+	s := x.namespaces[v.Namespace]
 	s.active--
 	s.ended++
 	x.active--
@@ -135,10 +135,10 @@ func (x *index) retire(v *tracked) {
 // remove drops an episode that has been retired.
 func (x *index) remove(v *tracked) {
 	x.byName.Remove(x.hash(v.name()), v)
-	s := x.spaces[v.Namespace]
+	s := x.namespaces[v.Namespace]
 	s.ended--
 	if s.active+s.ended == 0 {
-		delete(x.spaces, v.Namespace)
+		delete(x.namespaces, v.Namespace)
 	}
 }
 
@@ -158,7 +158,7 @@ func (x *index) setGroup(v *tracked, workload model.Ref) {
 			v.Objects[i].Kind = workload.Kind
 		}
 	}
-	s := x.spaces[v.Namespace]
+	s := x.namespaces[v.Namespace]
 	s.byWorkload.Remove(v.workload, v)
 	v.workload.Kind, v.Workload.Group = workload.Kind, workload.Kind.Group()
 	s.byWorkload.Add(v.workload, v)
@@ -166,7 +166,7 @@ func (x *index) setGroup(v *tracked, workload model.Ref) {
 
 // ofWorkload returns a workload's episodes that have not ended.
 func (x *index) ofWorkload(workload model.Key) []*tracked {
-	if s := x.spaces[workload.Namespace]; s != nil {
+	if s := x.namespaces[workload.Namespace]; s != nil {
 		return s.byWorkload[workload.Ref]
 	}
 	return nil
@@ -174,7 +174,7 @@ func (x *index) ofWorkload(workload model.Key) []*tracked {
 
 // InNamespace returns a namespace's open episodes, in no order.
 func (t *Tracker) InNamespace(namespace string) []*model.Episode {
-	s := t.spaces[namespace]
+	s := t.namespaces[namespace]
 	if s == nil {
 		return nil
 	}

@@ -13,7 +13,7 @@ import (
 // makeRoom reports whether a namespace may have one more violation. It may end another namespace's for that.
 func (t *Tracker) makeRoom(namespace string, now schedule.Instant) bool {
 	var own int
-	if s := t.spaces[namespace]; s != nil {
+	if s := t.namespaces[namespace]; s != nil {
 		own = s.active
 	}
 	if own >= t.Limits.ViolationsPerNamespace {
@@ -34,7 +34,7 @@ func (t *Tracker) makeRoom(namespace string, now schedule.Instant) bool {
 }
 
 // leastUrgent returns the newest of the episodes that block least.
-func (s *space) leastUrgent() *tracked {
+func (s *namespaceIndex) leastUrgent() *tracked {
 	var least *tracked
 	for v := range s.byWorkload.Values() {
 		if least == nil || cmp.Or(v.urgency()-least.urgency(), cmp.Compare(least.FirstSeen, v.FirstSeen)) < 0 {

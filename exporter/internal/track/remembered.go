@@ -31,11 +31,11 @@ func (t *Tracker) forgetEarly(v *tracked) {
 func (t *Tracker) inferForgotten() {
 	near := func(count, limit int) bool { return 10*count >= 9*limit }
 	var most int
-	for namespace := range t.spaces {
+	for namespace := range t.namespaces {
 		most = max(most, t.remembered.LenOf(namespace))
 	}
 	sharedLimit := near(t.remembered.Len(), t.Limits.Violations)
-	for namespace := range t.spaces {
+	for namespace := range t.namespaces {
 		count := t.remembered.LenOf(namespace)
 		if count > 0 && (near(count, t.Limits.ViolationsPerNamespace) || sharedLimit && near(count, most)) {
 			t.forgottenUntil[namespace] = t.remembered.NextOf(namespace)
