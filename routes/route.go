@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/prometheus/alertmanager/timeinterval"
+	"k8s.io/utils/ptr"
 )
 
 // Spec is a route as it is written. Name, Matchers, Continue, TeamRoutes and
@@ -82,13 +83,13 @@ func newRoute(id string, spec *Spec, parent *Route) *Route {
 		Name:                spec.Name,
 		TeamRoutes:          spec.TeamRoutes,
 		Target:              spec.Target,
-		Drop:                valueOr(spec.Drop, parent.Drop && spec.Receiver == ""),
+		Drop:                ptr.Deref(spec.Drop, parent.Drop && spec.Receiver == ""),
 		Continue:            spec.Continue,
-		SendResolved:        valueOr(spec.SendResolved, parent.SendResolved),
-		RepeatInterval:      valueOr(spec.RepeatInterval, parent.RepeatInterval),
-		For:                 valueOr(spec.For, parent.For),
-		MinCount:            valueOr(spec.MinCount, parent.MinCount),
-		MinCountWindow:      valueOr(spec.MinCountWindow, parent.MinCountWindow),
+		SendResolved:        ptr.Deref(spec.SendResolved, parent.SendResolved),
+		RepeatInterval:      ptr.Deref(spec.RepeatInterval, parent.RepeatInterval),
+		For:                 ptr.Deref(spec.For, parent.For),
+		MinCount:            ptr.Deref(spec.MinCount, parent.MinCount),
+		MinCountWindow:      ptr.Deref(spec.MinCountWindow, parent.MinCountWindow),
 		ActiveTimeIntervals: parent.ActiveTimeIntervals,
 		MuteTimeIntervals:   parent.MuteTimeIntervals,
 		nearestReceiver:     cmp.Or(spec.Receiver, parent.nearestReceiver),
@@ -114,13 +115,6 @@ func newRoute(id string, spec *Spec, parent *Route) *Route {
 		r.index = newIndex(lists)
 	}
 	return r
-}
-
-func valueOr[T any](own *T, inherited T) T {
-	if own != nil {
-		return *own
-	}
-	return inherited
 }
 
 // Matchers returns the route's own matchers as text.

@@ -40,9 +40,9 @@ type Traits struct {
 	// TargetIsNamespace makes each source namespace a target. Targets take turns
 	// and back off alone, so one namespace's crowd or fault holds up no other.
 	TargetIsNamespace bool
-	// MaxBatch is the most messages that one Send gets.
+	// MaxBatch is the most messages that one Send gets; one by default.
 	MaxBatch int
-	// Timeout bounds one Send.
+	// Timeout bounds one Send; 30 seconds by default.
 	Timeout time.Duration
 	// GroupWait is how long the first message for a target waits for others.
 	GroupWait time.Duration

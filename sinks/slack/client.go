@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/slack-go/slack"
+	"k8s.io/utils/ptr"
 
 	"github.com/violation-exporter/violation-exporter/sinks"
 	"github.com/violation-exporter/violation-exporter/sinks/internal/httpclient"
@@ -52,7 +53,7 @@ func errorCode(body io.Reader) string {
 	if json.Unmarshal(reply, &parsed) != nil {
 		return string(bytes.TrimSpace(reply))
 	}
-	if parsed.Error == "" && !valueOr(parsed.OK, true) {
+	if parsed.Error == "" && !ptr.Deref(parsed.OK, true) {
 		return "not_ok"
 	}
 	return parsed.Error

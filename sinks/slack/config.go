@@ -9,6 +9,8 @@ import (
 	"time"
 	"unicode"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/violation-exporter/violation-exporter/sinks"
 	"github.com/violation-exporter/violation-exporter/sinks/internal/check"
 	"github.com/violation-exporter/violation-exporter/sinks/internal/httpclient"
@@ -55,10 +57,10 @@ func (c *Config) Validate() []sinks.Problem {
 	default:
 		p.Add("", "token, token_file, webhook_url or webhook_url_file is required")
 	}
-	check.NotNegative(&p, "group_wait", valueOr(c.GroupWait, 0))
-	check.NotNegative(&p, "post_interval", valueOr(c.PostInterval, 0))
-	check.NotNegative(&p, "messages_per_hour", valueOr(c.MessagesPerHour, 0))
-	check.NotNegative(&p, "digest_interval", valueOr(c.DigestInterval, 0))
+	check.NotNegative(&p, "group_wait", ptr.Deref(c.GroupWait, 0))
+	check.NotNegative(&p, "post_interval", ptr.Deref(c.PostInterval, 0))
+	check.NotNegative(&p, "messages_per_hour", ptr.Deref(c.MessagesPerHour, 0))
+	check.NotNegative(&p, "digest_interval", ptr.Deref(c.DigestInterval, 0))
 	if c.Summary != nil {
 		p.Nest("summary", c.Summary.validate())
 	}
@@ -120,7 +122,7 @@ func (c *Config) Traits() sinks.Traits {
 		Target:         c.Channel,
 		MaxBatch:       maxBatch,
 		Timeout:        30 * time.Second,
-		GroupWait:      valueOr(c.GroupWait, 10*time.Second),
+		GroupWait:      ptr.Deref(c.GroupWait, 10*time.Second),
 		MutedByDefault: true,
 	}
 	if c.ChannelFrom != nil {
@@ -149,10 +151,10 @@ func (c *Config) Open(env sinks.Env) (sinks.Sink, error) {
 		client:     &client{http: httpclient.New(httpclient.Config{Transport: c.Transport}, env), now: env.Now},
 		cards:      cards{title: title, body: body, log: env.Log},
 		pacer: newPacer(pace{
-			posts:         window{limit: 1, span: valueOr(c.PostInterval, time.Second)},
-			budget:        window{limit: valueOr(c.MessagesPerHour, 30), span: time.Hour},
-			digests:       window{limit: digestsPerInterval, span: valueOr(c.DigestInterval, 5*time.Minute)},
-			digestReplies: window{limit: digestsPerInterval, span: valueOr(c.DigestInterval, 5*time.Minute)},
+			posts:         window{limit: 1, span: ptr.Deref(c.PostInterval, time.Second)},
+			budget:        window{limit: ptr.Deref(c.MessagesPerHour, 30), span: time.Hour},
+			digests:       window{limit: digestsPerInterval, span: ptr.Deref(c.DigestInterval, 5*time.Minute)},
+			digestReplies: window{limit: digestsPerInterval, span: ptr.Deref(c.DigestInterval, 5*time.Minute)},
 		}),
 	}
 	if c.Token == "" && c.TokenFile == "" {
@@ -162,11 +164,4 @@ func (c *Config) Open(env sinks.Env) (sinks.Sink, error) {
 	apiURL := strings.TrimRight(cmp.Or(strings.TrimSpace(c.APIURL), defaultAPIURL), "/") + "/"
 	s.bot = &bot{client: s.client, apiURL: apiURL, token: c.Token, tokenFile: c.TokenFile, log: env.Log}
 	return s, nil
-}
-
-func valueOr[T any](value *T, fallback T) T {
-	if value == nil {
-		return fallback
-	}
-	return *value
 }

@@ -3,6 +3,8 @@ package deliver
 import (
 	"slices"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 	"github.com/violation-exporter/violation-exporter/sinks"
 )
@@ -112,7 +114,9 @@ type peers struct {
 }
 
 // peers returns the deliveries with d's receipt, d among them.
-func (d *delivery) peers() []*delivery { return valueOf(d.dest.byReceipt[d.receipt]).deliveries }
+func (d *delivery) peers() []*delivery {
+	return ptr.Deref(d.dest.byReceipt[d.receipt], peers{}).deliveries
+}
 
 func (d *delivery) setReceipt(receipt string) {
 	if receipt == d.receipt {

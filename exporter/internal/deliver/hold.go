@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 	"github.com/violation-exporter/violation-exporter/routes"
 )
@@ -21,10 +23,7 @@ const (
 // updateHold sets the delivery's hold, and returns when to look at it again.
 func (l *Ledger) updateHold(d *delivery, now schedule.Instant) schedule.Instant {
 	hold, recheck := l.findHold(d, now)
-	var was Hold
-	if d.hold != nil {
-		was = *d.hold
-	}
+	was := ptr.Deref(d.hold, Hold{})
 	episode := d.entry.Episode
 	switch {
 	case hold == was:

@@ -5,10 +5,13 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
 	"github.com/violation-exporter/violation-exporter/routes"
+	"github.com/violation-exporter/violation-exporter/sinks"
 )
 
 // Saved is the ledger's part of a stored record. docs/state.md describes the fields.
@@ -117,7 +120,7 @@ func (d *delivery) save() SavedDestination {
 		NewPending: d.newPending, SkipEnding: d.skipEnding, Sequence: d.sequence, Unconfirmed: d.unconfirmed, DueSince: d.dueSince,
 		AckedReason: d.ackedReason, AckedAt: d.ackedAt, Acknowledged: d.ackedReason != "" && !d.assumed,
 		Facts:  SavedFacts{Action: facts.Action, Blocked: facts.Blocked, Stuck: facts.Stuck, Severity: facts.Severity},
-		Labels: d.ackedLabels, Receipt: d.receipt, Rejected: valueOf(d.rejected), GivenUp: valueOf(d.givenUp),
+		Labels: d.ackedLabels, Receipt: d.receipt, Rejected: ptr.Deref(d.rejected, Failure{}), GivenUp: ptr.Deref(d.givenUp, Failure{}),
 		SummarySince: d.dest.period.since,
 	}
 	if !d.enforcedUnknown {
@@ -127,7 +130,7 @@ func (d *delivery) save() SavedDestination {
 		s.Labels = d.labels
 	}
 	if !d.firing() {
-		s.Held = valueOf(d.hold)
+		s.Held = ptr.Deref(d.hold, Hold{})
 	}
 	if d.dueSince != 0 && !r.ledger.stopped {
 		// After a crash, nobody can say whether what was due had been sent.
@@ -163,7 +166,7 @@ func (l *Ledger) restoreDelivery(d *delivery, s *SavedDestination) {
 	d.ackedReason, d.ackedAt = violation.Reason(l.cache.Intern(string(s.AckedReason))), s.AckedAt
 	d.assumed = s.AckedReason != "" && !s.Acknowledged
 	d.ackedFacts = model.InternFacts(violation.Facts{
-		Action: s.Facts.Action, Blocked: s.Facts.Blocked, Stuck: s.Facts.Stuck, Severity: s.Facts.Severity, Enforced: valueOf(s.Facts.Enforced),
+		Action: s.Facts.Action, Blocked: s.Facts.Blocked, Stuck: s.Facts.Stuck, Severity: s.Facts.Severity, Enforced: ptr.Deref(s.Facts.Enforced, false),
 	})
 	d.enforcedUnknown = s.Facts.Enforced == nil
 	labels := l.sharedLabels(d, s.Labels)
@@ -171,7 +174,7 @@ func (l *Ledger) restoreDelivery(d *delivery, s *SavedDestination) {
 
 	x := extra{unconfirmed: s.Unconfirmed, rejected: pointerTo(s.Rejected), givenUp: pointerTo(s.GivenUp), fallback: s.Fallback}
 	if s.InsteadOf != "" && s.Fallback.Cause == "" {
-		x.fallback = FallbackReason{Cause: causeNoTarget, Key: valueOf(r.traits.TargetFrom).Key, Value: s.InsteadOf}
+		x.fallback = FallbackReason{Cause: causeNoTarget, Key: ptr.Deref(r.traits.TargetFrom, sinks.Lookup{}).Key, Value: s.InsteadOf}
 	}
 	if x != (extra{}) {
 		*d.editExtra() = x
@@ -210,14 +213,6 @@ func (l *Ledger) receiverOf(name, sink string) *Receiver {
 		}
 	}
 	return nil
-}
-
-// valueOf returns the zero value for nil.
-func valueOf[T any](pointer *T) (value T) {
-	if pointer != nil {
-		value = *pointer
-	}
-	return value
 }
 
 // pointerTo returns nil for the zero value.
