@@ -11,6 +11,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/multimap"
 )
 
 // Cache is the cluster as the watches last showed it.
@@ -21,8 +22,10 @@ type Cache struct {
 	reports
 	attachments
 	exceptions map[model.Hash]*Exception
-	releases   map[model.Key]*Release
-	strings    [1 << 14]string
+	// exceptionsIn is by the namespaces that they name.
+	exceptionsIn multimap.Map[string, *Exception]
+	releases     map[model.Key]*Release
+	strings      [1 << 14]string
 }
 
 // namespaceContent is all that is cached of one namespace.
@@ -45,7 +48,7 @@ func New() *Cache {
 func (c *Cache) ForgetEngines() {
 	c.policies = policies{byName: map[string][]*Policy{}}
 	c.reports, c.attachments = newReports(), newAttachments()
-	c.exceptions = map[model.Hash]*Exception{}
+	c.exceptions, c.exceptionsIn = map[model.Hash]*Exception{}, multimap.Map[string, *Exception]{}
 	c.releases = map[model.Key]*Release{}
 	c.watches.forgetEngines()
 }

@@ -13,7 +13,7 @@ import (
 // that the engine would ignore.
 func CachedException(cache *cluster.Cache, rule model.Rule, key model.Key, class model.Class, counts func(*cluster.Exception) bool) (model.Coverage, string) {
 	best, name := model.NotCovered, ""
-	for e := range cache.Exceptions() {
+	for _, e := range cache.ExceptionsIn(key.Namespace) {
 		if e.Engine != rule.Engine || len(e.Policies) > 0 && !slices.Contains(e.Policies, rule.Policy) || !counts(e) {
 			continue
 		}

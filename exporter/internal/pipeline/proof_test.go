@@ -240,21 +240,23 @@ func TestEditThatIsStillRefusedStaysStuck(t *testing.T) {
 }
 
 func TestAdmissionAfterAnExceptionIsNoFix(t *testing.T) {
-	withAndWithoutRestart(t, oneReceiver, func(w *world, restart func()) {
-		w.put(w.kyvernoPolicy("ClusterPolicy", "", "Enforce"))
-		w.pass(2 * time.Second)
-		w.put(w.event("shop", "FailedCreate", "Error creating: "+kyvernoModel{}.refuse(nil, nil, ""), reference(w.stuckSet("db"))))
-		w.expect(time.Minute, "new StatefulSet/db deny stuck")
+	for _, namespaces := range []string{"shop", "sh*"} {
+		withAndWithoutRestart(t, oneReceiver, func(w *world, restart func()) {
+			w.put(w.kyvernoPolicy("ClusterPolicy", "", "Enforce"))
+			w.pass(2 * time.Second)
+			w.put(w.event("shop", "FailedCreate", "Error creating: "+kyvernoModel{}.refuse(nil, nil, ""), reference(w.stuckSet("db"))))
+			w.expect(time.Minute, "new StatefulSet/db deny stuck")
 
-		w.put(w.policyException("shop"))
-		edited := w.podSet("StatefulSet", "db", 2, 1)
-		w.put(edited)
-		w.pass(2 * time.Second)
-		w.put(w.revisionPod("db-0", edited, 2))
-		restart()
-		w.expectEnding(2*time.Minute, "exempted StatefulSet/db", "possible-exception")
-		equal(w.tb, "the exception", w.last().Exception, "platform/legacy")
-	})
+			w.put(w.policyException(namespaces))
+			edited := w.podSet("StatefulSet", "db", 2, 1)
+			w.put(edited)
+			w.pass(2 * time.Second)
+			w.put(w.revisionPod("db-0", edited, 2))
+			restart()
+			w.expectEnding(2*time.Minute, "exempted StatefulSet/db", "possible-exception")
+			equal(w.tb, "the exception", w.last().Exception, "platform/legacy")
+		})
+	}
 }
 
 func TestAdmissionAfterThePolicyWentUnseenIsNoFix(t *testing.T) {

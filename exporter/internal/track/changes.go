@@ -2,6 +2,7 @@ package track
 
 import (
 	"iter"
+	"maps"
 	"slices"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
@@ -138,20 +139,26 @@ func (t *Tracker) PolicyChanged(p *cluster.Policy) {
 
 // ExceptionChanged has the episodes judged again that an exception may cover.
 func (t *Tracker) ExceptionChanged(e *cluster.Exception) {
-	rejudge := func(episodes map[*tracked]struct{}) {
+	rejudge := func(episodes iter.Seq[*tracked]) {
 		for v := range episodes {
 			if v.Engine == e.Engine && v.mayBeCovered(e) {
 				t.rejudge(v)
 			}
 		}
 	}
-	for _, policy := range e.Policies {
-		rejudge(t.byPolicy[policy])
-	}
-	if len(e.Policies) == 0 {
-		for _, episodes := range t.byPolicy {
-			rejudge(episodes)
+	switch {
+	case len(e.Namespaces) > 0:
+		for _, namespace := range e.Namespaces {
+			if s := t.namespaces[namespace]; s != nil {
+				rejudge(s.byWorkload.Values())
+			}
 		}
+	case len(e.Policies) > 0:
+		for _, policy := range e.Policies {
+			rejudge(maps.Keys(t.byPolicy[policy]))
+		}
+	default:
+		rejudge(t.all())
 	}
 }
 

@@ -2,6 +2,7 @@ package kyverno
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
@@ -32,6 +33,19 @@ func (f filter) allows(namespace string) bool {
 	return len(f.Resources.Namespaces) == 0 || engine.MatchesAny(f.Resources.Namespaces, namespace)
 }
 
+// onlyNamespaces returns those that any of the filters allows, or nil if they cannot be listed.
+func onlyNamespaces(filters []filter) []string {
+	isPattern := func(name string) bool { return strings.ContainsAny(name, `*?[\`) }
+	var all []string
+	for _, f := range filters {
+		if len(f.Resources.Namespaces) == 0 || slices.ContainsFunc(f.Resources.Namespaces, isPattern) {
+			return nil
+		}
+		all = append(all, f.Resources.Namespaces...)
+	}
+	return all
+}
+
 // Exception implements decode.ExceptionDocument.
 func (d *exceptionDocument) Exception() *cluster.Exception {
 	match := d.Spec.Match
@@ -43,6 +57,7 @@ func (d *exceptionDocument) Exception() *cluster.Exception {
 		}
 		return model.MaybeCovered
 	}}
+	e.Namespaces = onlyNamespaces(match.Any)
 	for _, exception := range d.Spec.Exceptions {
 		name, _ := policyName(exception.PolicyName)
 		e.Policies = append(e.Policies, name)
