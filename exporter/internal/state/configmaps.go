@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -103,10 +104,12 @@ func (s *ConfigMaps) Claim(ctx context.Context) error {
 		}
 		s.loaded[headShard] = empty
 	}
-	for _, shard := range slices.Sorted(maps.Keys(s.loaded)) {
-		if err := s.write(ctx, shard, s.loaded[shard]); err != nil {
-			return fmt.Errorf("stamp %s: %w", s.objectName(shard), err)
-		}
+	if err := s.stamp(ctx, []string{headShard}); err != nil {
+		return err
+	}
+	delete(s.loaded, headShard)
+	if err := s.stamp(ctx, slices.Sorted(maps.Keys(s.loaded))); err != nil {
+		return err
 	}
 	s.loaded = nil
 	// A stamp notices a shard that was changed since Load, but not one that was created.
@@ -123,7 +126,42 @@ func (s *ConfigMaps) Claim(ctx context.Context) error {
 	return nil
 }
 
-func (s *ConfigMaps) write(ctx context.Context, shard string, data []byte) (err error) {
+// stampsAtOnce shortens a takeover, which has hundreds of shards to stamp in a large cluster.
+const stampsAtOnce = 8
+
+// stamp writes loaded shards back with this term.
+func (s *ConfigMaps) stamp(ctx context.Context, shards []string) error {
+	versions := make([]string, len(shards))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(stampsAtOnce)
+	for i, shard := range shards {
+		group.Go(func() (err error) {
+			versions[i], err = s.send(ctx, shard, s.loaded[shard])
+			if err != nil {
+				return fmt.Errorf("stamp %s: %w", s.objectName(shard), err)
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for i, shard := range shards {
+		s.versions[shard] = versions[i]
+	}
+	return nil
+}
+
+func (s *ConfigMaps) write(ctx context.Context, shard string, data []byte) error {
+	version, err := s.send(ctx, shard, data)
+	if err == nil {
+		s.versions[shard] = version
+	}
+	return err
+}
+
+// send writes a shard over the version last seen, and returns the new version.
+func (s *ConfigMaps) send(ctx context.Context, shard string, data []byte) (version string, err error) {
 	object := &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{
 			Name: s.objectName(shard), ResourceVersion: s.versions[shard],
@@ -137,10 +175,10 @@ func (s *ConfigMaps) write(ctx context.Context, shard string, data []byte) (err 
 	} else {
 		object, err = s.client.Update(ctx, object, metav1.UpdateOptions{})
 	}
-	if err == nil {
-		s.versions[shard] = object.ResourceVersion
+	if err != nil {
+		return "", err
 	}
-	return err
+	return object.ResourceVersion, nil
 }
 
 // refresh learns a shard's version, unless a later leader has written it.
