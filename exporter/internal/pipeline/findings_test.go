@@ -71,6 +71,23 @@ func TestEngineRestartDoesNotFlap(t *testing.T) {
 	equal(t, "open", w.metric("open_violations"), 2)
 }
 
+func TestOldEventThatALaterAuditDroppedIsNoNews(t *testing.T) {
+	w := stoppedWorld(t, parse(t, oneReceiver))
+	w.put(w.namespace("shop"), w.audit("warn", 0))
+	deployment, _, _ := w.rollout("web")
+	w.pass(time.Minute)
+	w.put(w.finding(deployment))
+	w.pass(time.Minute)
+	w.put(w.deployment("web", "v2", 1))
+	w.pass(time.Minute)
+	w.put(w.audit("warn", 0))
+	w.start()
+	w.expect(settled)
+
+	w.put(w.audit("warn", 1, deployment))
+	w.expect(settled, "new Deployment/web warn")
+}
+
 func TestEditThatOnlyRemovesAFieldIsAFix(t *testing.T) {
 	w := newWorld(t, oneReceiver)
 	w.put(w.kyvernoPolicy("ClusterPolicy", "", "Audit"))

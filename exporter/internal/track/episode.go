@@ -41,7 +41,7 @@ func (t *Tracker) begin(j judge) bool {
 	switch {
 	case t.resuming && proven && v.Basis != lifecycle.OutOfScope:
 		v.Facts = j.facts(everything)
-	case v.Basis.Ending == "" && !j.outdated() && !t.deletedDuringFailover(j):
+	case v.Basis.Ending == "" && !j.outdated() && !t.auditedSince(v) && !t.deletedDuringFailover(j):
 		v.Facts = j.facts(standing)
 	default:
 		t.metrics.Ignored.WithLabelValues("history").Inc()
@@ -54,6 +54,15 @@ func (t *Tracker) begin(j judge) bool {
 	t.metrics.Opened.WithLabelValues(v.Engine).Inc()
 	t.observer.Changed(&v.Episode, now)
 	return true
+}
+
+// auditedSince reports whether a later audit has dropped all that stands against a
+// workload. If that audit only skipped the kind, the next one opens the violation.
+// After a failover it is told all the same, since it came and went unheard.
+func (t *Tracker) auditedSince(v *tracked) bool {
+	return !t.resuming && !slices.ContainsFunc(v.Evidence, func(e model.Evidence) bool {
+		return e.Ending() == "" && e.FirstClean == 0
+	})
 }
 
 // deletedDuringFailover reports whether an episode is only warnings from before

@@ -113,8 +113,8 @@ func compare(t *testing.T, player *Player, recorded, got *unstructured.Unstructu
 		if isTime || strings.HasSuffix(path, ".resourceVersion") {
 			return
 		}
-		// Older servers keep no generation for a Pod.
-		if kind == "Pod" && strings.HasSuffix(path, ".generation") {
+		// Older servers keep no generation for a Pod. A report's counts scans, which tie in a hurried play.
+		if (kind == "Pod" || strings.HasSuffix(kind, "PolicyReport")) && strings.HasSuffix(path, ".generation") {
 			return
 		}
 		if w, ok := player.written[types.UID(text)]; ok {
