@@ -108,14 +108,16 @@ func (c *Cache) Parent(o *Object) *Object {
 
 // Children yields the objects that the named one controls. A zero uid matches any.
 //
-// It starts at a random one. A caller that looks for any child that fails, and
-// looks again when that one is mended, then does not walk the same ones each time.
+// Their order is scattered. A caller that looks for any child that fails then finds
+// one soon, and seldom the very one that a rollout replaces next.
 func (c *Cache) Children(namespace string, owner model.Ref, uid model.Hash) iter.Seq[*Object] {
 	return func(yield func(*Object) bool) {
 		children := c.family(namespace, owner).children
-		start := rand.IntN(len(children) + 1)
-		for i := range children {
-			child := children[(start+i)%len(children)]
+		// A stride that is a prime, and larger than their number, meets each of them once.
+		const stride = 2654435761
+		start, count := uint64(rand.Uint32()), uint64(len(children))
+		for i := range count {
+			child := children[(start+i*stride)%count]
 			if (uid == 0 || child.Owner.UID == uid) && !yield(child) {
 				return
 			}

@@ -71,6 +71,7 @@ func BenchmarkTakeover(b *testing.B) {
 	const namespaces, violations = 500, 10_000
 	w := stoppedWorld(b, parse(b, oneReceiver))
 	w.start()
+	created := w.now
 	w.feedLarge(namespaces)
 	w.pass(0)
 	w.stop()
@@ -82,6 +83,7 @@ func BenchmarkTakeover(b *testing.B) {
 	for b.Loop() {
 		b.StopTimer()
 		w.Pipeline, w.feeds, w.registry, w.receivers = nil, nil, nil, nil
+		w.now = created
 		empty := liveBytes()
 		standby := w.standBy()
 		w.feeds = standby.feeds
