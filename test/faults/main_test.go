@@ -6,6 +6,7 @@ import (
 	"flag"
 	"os"
 	"testing"
+	"time"
 
 	"github.com/violation-exporter/violation-exporter/test/internal/daemon"
 	"github.com/violation-exporter/violation-exporter/test/internal/kube"
@@ -34,5 +35,7 @@ func startCluster(tb proc.T) *kube.Cluster {
 	cluster := kube.Start(tb)
 	cluster.InstallCRDs(tb, reports, kube.Constraint("TrustedRegistry"))
 	cluster.Apply(tb, "{apiVersion: constraints.gatekeeper.sh/v1beta1, kind: TrustedRegistry, metadata: {name: trusted-registry}, spec: {}}")
+	// A policy that is younger than its refusals would count as edited since, and those are dated back.
+	time.Sleep(refusalAge)
 	return cluster
 }

@@ -167,10 +167,12 @@ func (w *world) reportAll(names []string, result string) {
 	}
 }
 
+// refusalAge is how old a refusal's Event is. Within one second, nothing would show that a fix came after it.
+const refusalAge = 2 * time.Second
+
 // refusal is Gatekeeper's Event for a Deployment that a person could not create.
 func (w *world) refusal(name string) *corev1.Event {
-	// Within one second, nothing would show that a fix came after the refusal.
-	now := metav1.NewTime(time.Now().Add(-2 * time.Second))
+	now := metav1.NewTime(time.Now().Add(-refusalAge))
 	return &corev1.Event{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: name + ".", Namespace: w.namespace, Annotations: map[string]string{
 			"constraint_action": "deny", "constraint_kind": "TrustedRegistry", "constraint_name": "trusted-registry",

@@ -15,6 +15,8 @@ const (
 	// historyWait is long because nobody is waiting for history, and it lets a
 	// watch that had stalled deliver the object after all.
 	historyWait = 5 * time.Minute
+	// clockSkew is how far the API server's clock may be ahead of ours.
+	clockSkew = 5 * time.Second
 
 	maxWaiting             = 50_000
 	maxWaitingPerNamespace = 5_000
@@ -95,12 +97,23 @@ func (a *Attributor) Arrived(object model.Key, now schedule.Instant) {
 	}
 	for _, w := range slices.SortedFunc(maps.Keys(waiting), func(a, b *waiter) int { return cmp.Compare(a.arrival, b.arrival) }) {
 		a.stopWaiting(w)
-		if d := a.decideOnDemand(&w.Sighting, now); a.waitFor(&w.Sighting, d) > 0 {
+		d := a.decideOnDemand(&w.Sighting, now)
+		if a.predates(w) {
+			d = decision{history: true}
+		}
+		if a.waitFor(&w.Sighting, d) > 0 {
 			a.startWaiting(w, d)
 		} else {
 			a.carryOut(&w.Sighting, d, now)
 		}
 	}
+}
+
+// predates reports whether a finding was already waiting when the object of its
+// name was created. It is then about an earlier one, such as a StatefulSet's last Pod.
+func (a *Attributor) predates(w *waiter) bool {
+	o := a.cache.Get(w.Object.Namespace, w.Object.Ref)
+	return w.Class == model.Finding && w.UID == 0 && o != nil && o.Created > w.since.Add(clockSkew)
 }
 
 // Next returns when Tick has work.

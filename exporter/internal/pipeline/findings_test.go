@@ -88,6 +88,18 @@ func TestOldEventThatALaterAuditDroppedIsNoNews(t *testing.T) {
 	w.expect(settled, "new Deployment/web warn")
 }
 
+func TestFindingOfADeletedPodIsNotAboutTheNextOfItsName(t *testing.T) {
+	w := newWorld(t, oneReceiver)
+	w.put(w.audit("warn", 1, w.pod("db-0")))
+	w.pass(time.Minute)
+	set := w.podSet("StatefulSet", "db", 1, 1)
+	w.put(set, w.revisionPod("db-0", set, 1))
+	w.expect(settled)
+
+	w.put(w.audit("warn", 1, w.pod("db-0")))
+	w.expect(settled, "new StatefulSet/db warn")
+}
+
 func TestEditThatOnlyRemovesAFieldIsAFix(t *testing.T) {
 	w := newWorld(t, oneReceiver)
 	w.put(w.kyvernoPolicy("ClusterPolicy", "", "Audit"))

@@ -85,7 +85,10 @@ func (g gatekeeperModel) scan(h *history) {
 	last, _ := decode.Policy(kindNamed("Limits"), h.objects[constraintKey].Object, 0)
 	// An audit can fail to list Pods, and its count then agrees with its list. The
 	// rules allow for that where the audit before it has seen the same Pods.
-	seenBefore := !slices.ContainsFunc(failing, func(pod object) bool { return !last.Audit.Listed[podKey(pod)] })
+	seenBefore := !slices.ContainsFunc(failing, func(pod object) bool {
+		return !last.Audit.Listed[podKey(pod)] || decode.Meta(pod.Object).CreationTimestamp.After(h.lastAudit)
+	})
+	h.lastAudit = h.now
 	switch {
 	case total > 0 && seenBefore && len(h.lagging[kindNamed("Limits").Resource]) == 0 && h.Pipeline != nil && h.fault(0.1):
 		h.note("an audit skips Pods")

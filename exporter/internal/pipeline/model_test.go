@@ -46,6 +46,7 @@ type history struct {
 	engine       modelEngine
 	apps         []*app
 	team         string
+	lastAudit    time.Time
 
 	// These are the truth about the policy. An exemption and a deletion last.
 	enforcing, exempt, hiddenExemption, policyGone bool
