@@ -23,6 +23,9 @@ func Keep(e *model.Evidence, next *model.Basis, o Observation) *model.Basis {
 	case audited && next.Ending == stillOpen && !o.SourceDown:
 		// An audit also leaves out what is gone, and the watch may have been late to say that it was.
 		return next
+	case previous == admitted && o.PolicyChanged && !o.SourceDown:
+		// The policy's watch may have been late to bring the real reason for the admission.
+		return next
 	case next.Ending == stillOpen || next.Ending == violation.Expired:
 		return previous
 	case previous == Exception && next.Ending == violation.Fixed && o.Check != model.Passed:
@@ -31,6 +34,8 @@ func Keep(e *model.Evidence, next *model.Basis, o Observation) *model.Basis {
 		return next
 	}
 }
+
+var admitted = Named("admitted")
 
 // sameMoment is how far apart two pieces of evidence can close for one cause.
 const sameMoment = time.Minute

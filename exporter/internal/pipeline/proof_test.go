@@ -310,6 +310,27 @@ func TestOlderRunThatPassesIsNoFixWhenTheFaultyOneIsDeleted(t *testing.T) {
 	})
 }
 
+func TestAdmissionIsNoFixOnceThePolicyTurnsOutToHaveChanged(t *testing.T) {
+	withAndWithoutRestart(t, oneReceiver, func(w *world, restart func()) {
+		w.put(w.kyvernoPolicy("ClusterPolicy", "", "Enforce"))
+		w.pass(2 * time.Second)
+		w.put(w.event("shop", "FailedCreate", "Error creating: "+kyvernoModel{}.refuse(nil, nil, ""), reference(w.stuckSet("db"))))
+		w.expect(time.Minute, "new StatefulSet/db deny stuck")
+
+		late := w.kyvernoPolicy("ClusterPolicy", "", "Audit")
+		edited := w.podSet("StatefulSet", "db", 2, 1)
+		w.put(edited)
+		w.pass(2 * time.Second)
+		pod := w.revisionPod("db-0", edited, 2)
+		w.put(pod)
+		w.pass(2 * time.Second)
+		w.delete(pod)
+		w.put(late)
+		restart()
+		w.expect(time.Hour)
+	})
+}
+
 func (w *world) stuckSet(name string) object {
 	set := w.podSet("StatefulSet", name, 1, 1)
 	w.put(set)
