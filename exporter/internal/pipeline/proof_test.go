@@ -264,10 +264,7 @@ func TestAdmissionAfterThePolicyWentUnseenIsNoFix(t *testing.T) {
 		w.put(w.event("shop", "FailedCreate", "Error creating: "+kyvernoModel{}.refuse(nil, nil, ""), reference(w.stuckSet("db"))))
 		w.expect(time.Minute, "new StatefulSet/db deny stuck")
 
-		edited := w.podSet("StatefulSet", "db", 2, 1)
-		w.put(edited)
-		w.pass(2 * time.Second)
-		w.put(w.revisionPod("db-0", edited, 2))
+		w.editAndAdmit("db")
 		restart()
 		w.expectEnding(2*time.Minute, "deleted StatefulSet/db", "policy-deleted")
 	})
@@ -281,10 +278,7 @@ func TestOldRefusalIsNotAboutTheNewPodOfThatName(t *testing.T) {
 		w.put(w.gatekeeper("FailedAdmission", "Pod", "db-0", "system:serviceaccount:kube-system:statefulset-controller"))
 		w.expect(time.Minute, "new StatefulSet/db deny stuck")
 
-		edited := w.podSet("StatefulSet", "db", 2, 1)
-		w.put(edited)
-		w.pass(2 * time.Second)
-		w.put(w.revisionPod("db-0", edited, 2))
+		w.editAndAdmit("db")
 		restart()
 		w.expectEnding(2*time.Minute, "fixed StatefulSet/db", "admitted")
 	})
@@ -318,17 +312,23 @@ func TestAdmissionIsNoFixOnceThePolicyTurnsOutToHaveChanged(t *testing.T) {
 		w.expect(time.Minute, "new StatefulSet/db deny stuck")
 
 		late := w.kyvernoPolicy("ClusterPolicy", "", "Audit")
-		edited := w.podSet("StatefulSet", "db", 2, 1)
-		w.put(edited)
-		w.pass(2 * time.Second)
-		pod := w.revisionPod("db-0", edited, 2)
-		w.put(pod)
+		pod := w.editAndAdmit("db")
 		w.pass(2 * time.Second)
 		w.delete(pod)
 		w.put(late)
 		restart()
 		w.expect(time.Hour)
 	})
+}
+
+// editAndAdmit gives a StatefulSet its second revision, and returns the Pod that is then admitted.
+func (w *world) editAndAdmit(name string) object {
+	edited := w.podSet("StatefulSet", name, 2, 1)
+	w.put(edited)
+	w.pass(2 * time.Second)
+	pod := w.revisionPod(name+"-0", edited, 2)
+	w.put(pod)
+	return pod
 }
 
 func (w *world) stuckSet(name string) object {

@@ -72,11 +72,8 @@ func (t *Tracker) deletedDuringFailover(j judge) bool {
 	if !t.resuming || j.workload != nil || !t.cache.Listed(v.workload.Kind) {
 		return false
 	}
-	refused := func(other *tracked) bool {
-		return slices.ContainsFunc(other.Evidence, func(e model.Evidence) bool { return e.Class == model.Refusal })
-	}
 	onlyWarned := !slices.ContainsFunc(v.Evidence, func(e model.Evidence) bool { return e.Class != model.Admission })
-	return onlyWarned && !slices.ContainsFunc(t.ofWorkload(j.key(v.workload)), refused)
+	return onlyWarned && !slices.ContainsFunc(t.ofWorkload(j.key(v.workload)), (*tracked).refused)
 }
 
 // outdated reports whether all that stands against a workload is what was said,
