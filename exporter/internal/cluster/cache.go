@@ -32,7 +32,8 @@ type Cache struct {
 type namespaceContent struct {
 	metadata model.Metadata
 	labels   model.Hash
-	objects  map[model.Ref]*Object
+	// objects is by Ref.Hash, which takes a third of the room of a Ref.
+	objects map[model.Hash]*Object
 	// families is by the owner's name, since a child may arrive before its owner.
 	families map[model.Ref]*family
 }
@@ -73,6 +74,11 @@ func (c *Cache) InternRef(key model.Key) model.Ref {
 
 // Get returns an object, or nil.
 func (c *Cache) Get(namespace string, ref model.Ref) *Object {
+	return c.ByHash(namespace, ref.Hash())
+}
+
+// ByHash returns the object whose Ref has a Hash, or nil.
+func (c *Cache) ByHash(namespace string, ref model.Hash) *Object {
 	if s := c.namespaces[namespace]; s != nil {
 		return s.objects[ref]
 	}
@@ -112,7 +118,7 @@ func (c *Cache) SetNamespaceMetadata(name string, m model.Metadata) bool {
 func (c *Cache) contentOf(name string) *namespaceContent {
 	s := c.namespaces[name]
 	if s == nil {
-		s = &namespaceContent{objects: map[model.Ref]*Object{}, families: map[model.Ref]*family{}}
+		s = &namespaceContent{objects: map[model.Hash]*Object{}, families: map[model.Ref]*family{}}
 		c.namespaces[name] = s
 	}
 	return s
@@ -152,7 +158,7 @@ func (c *Cache) Delete(o *Object) {
 
 // In yields the objects of one namespace.
 func (c *Cache) In(namespace string) iter.Seq[*Object] {
-	var objects map[model.Ref]*Object
+	var objects map[model.Hash]*Object
 	if s := c.namespaces[namespace]; s != nil {
 		objects = s.objects
 	}
@@ -163,8 +169,8 @@ func (c *Cache) In(namespace string) iter.Seq[*Object] {
 func (c *Cache) OfKind(kind model.Kind) iter.Seq[*Object] {
 	return func(yield func(*Object) bool) {
 		for _, s := range c.namespaces {
-			for ref, o := range s.objects {
-				if ref.Kind == kind && !yield(o) {
+			for _, o := range s.objects {
+				if o.Kind == kind && !yield(o) {
 					return
 				}
 			}

@@ -21,7 +21,7 @@ type family struct {
 }
 
 func (s *namespaceContent) add(o *Object) {
-	s.objects[o.Ref] = o
+	s.objects[o.Ref.Hash()] = o
 	if !o.Owned() {
 		return
 	}
@@ -45,7 +45,7 @@ func (f *family) noteLatest(o *Object) {
 // remove fills the gap among the children with the last of them, so that it
 // takes the same time however many there are.
 func (s *namespaceContent) remove(o *Object) {
-	delete(s.objects, o.Ref)
+	delete(s.objects, o.Ref.Hash())
 	if !o.Owned() {
 		return
 	}

@@ -80,7 +80,7 @@ func (l *Ledger) message(d *delivery, queue queueKind, now schedule.Instant) sin
 	m := sinks.Message{Notification: l.lastAcked(d), Refresh: queue == refreshQueue}
 	// What comes back to a destination after being rerouted starts afresh, with no receipt.
 	if d.firing() {
-		m.Receipt, m.Heard = d.receipt, &sinks.Heard{Facts: d.ackedFacts, Labels: d.ackedLabels}
+		m.Receipt, m.Heard = d.receipt, &sinks.Heard{Facts: d.ackedFacts(), Labels: d.ackedLabels}
 		for _, peer := range d.peers() {
 			if peer != d {
 				m.Peers = append(m.Peers, l.lastAcked(peer))
@@ -92,7 +92,7 @@ func (l *Ledger) message(d *delivery, queue queueKind, now schedule.Instant) sin
 	} else if d.hold == nil {
 		m.Labels = orEmpty(d.labels)
 	}
-	m.ID = notificationID(&m.Notification, d.dest.target, m.Enforced != d.ackedFacts.Enforced)
+	m.ID = notificationID(&m.Notification, d.dest.target, m.Enforced != d.ackedFacts().Enforced)
 	return m
 }
 
@@ -113,7 +113,7 @@ func (d *delivery) describeNews(n *violation.Notification, reason violation.Reas
 		n.Time = episode.Changed.Time()
 	}
 	n.Status, n.ResolvedAt = violation.Firing, time.Time{}
-	n.Facts, n.Labels = episode.Facts, orEmpty(d.labels)
+	n.Facts, n.Labels = episode.Facts(), orEmpty(d.labels)
 }
 
 // lastAcked returns the violation as the destination last acknowledged it.
@@ -121,8 +121,8 @@ func (l *Ledger) lastAcked(d *delivery) violation.Notification {
 	var n violation.Notification
 	d.entry.Episode.Describe(&n)
 	n.Receiver, n.Sequence, n.Time = d.dest.receiver.name, int(d.sequence), d.ackedAt.Time()
-	n.Status, n.Reason, n.Facts, n.Labels = violation.Firing, d.ackedReason, d.ackedFacts, orEmpty(d.ackedLabels)
-	if isEnding(d.ackedReason) {
+	n.Status, n.Reason, n.Facts, n.Labels = violation.Firing, d.ackedReason(), d.ackedFacts(), orEmpty(d.ackedLabels)
+	if isEnding(d.ackedReason()) {
 		n.Status, n.ResolvedAt = violation.Resolved, n.Time
 		d.entry.Episode.DescribeEnding(&n)
 	}

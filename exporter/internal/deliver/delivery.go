@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"time"
+	"unique"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
@@ -12,7 +13,6 @@ import (
 
 // delivery is where one episode stands with one destination.
 type delivery struct {
-	schedule.Slot
 	entry *Entry
 	dest  *destination
 	// route is nil if routing does not lead here, or no longer does.
@@ -21,10 +21,9 @@ type delivery struct {
 	// hold is nil unless something keeps firing notifications back. It stays as it was when the episode ends.
 	hold *Hold
 
-	// These four describe the last acknowledged notification.
-	ackedReason violation.Reason
+	// These three describe the last acknowledged notification.
+	ack         unique.Handle[acknowledgement]
 	ackedAt     schedule.Instant
-	ackedFacts  violation.Facts
 	ackedLabels map[string]string
 
 	// dueSince is when a notification became due, and zero while none is.
@@ -33,9 +32,10 @@ type delivery struct {
 	notBefore schedule.Instant
 	refreshAt schedule.Instant
 	*extra
+	schedule.Slot
 	sequence uint32
 	// savesAwaited counts the delivery's places in the lists of writeAhead.
-	savesAwaited uint32
+	savesAwaited uint16
 	queued       queueKind
 	// endingDue says that what is due is an ending.
 	endingDue bool
@@ -44,10 +44,36 @@ type delivery struct {
 	// skipEnding is the route's send_resolved: false, which outlives the route.
 	skipEnding bool
 	sending    bool
-	// assumed says that the last notification counts as acknowledged, without proof that it arrived.
-	assumed bool
 	// enforcedUnknown says that it was restored from a version that did not store Facts.Enforced.
 	enforcedUnknown bool
+}
+
+// acknowledgement is much the same for all deliveries, so they share a few copies.
+type acknowledgement struct {
+	reason violation.Reason
+	facts  violation.Facts
+	// assumed says that the notification counts as acknowledged, without proof that it arrived.
+	assumed bool
+}
+
+var unacknowledged = unique.Make(acknowledgement{})
+
+func (d *delivery) ackedReason() violation.Reason { return d.ack.Value().reason }
+func (d *delivery) ackedFacts() violation.Facts   { return d.ack.Value().facts }
+func (d *delivery) assumed() bool                 { return d.ack.Value().assumed }
+
+func (d *delivery) editAck(change func(*acknowledgement)) {
+	edited := d.ack.Value()
+	change(&edited)
+	if edited != d.ack.Value() {
+		d.ack = unique.Make(edited)
+	}
+}
+
+// noteEnforced has the destination count as knowing whether the policy is enforced.
+func (d *delivery) noteEnforced() {
+	d.editAck(func(a *acknowledgement) { a.facts.Enforced = d.entry.Episode.Facts().Enforced })
+	d.enforcedUnknown = false
 }
 
 // extra is what few deliveries need. Those that need none share noExtra.
@@ -81,7 +107,7 @@ func isFiring(reason violation.Reason) bool {
 func isEnding(reason violation.Reason) bool { return reason != "" && !isFiring(reason) }
 
 // firing reports whether the destination knows the violation as open, and is still to get its ending.
-func (d *delivery) firing() bool { return isFiring(d.ackedReason) && d.givenUp == nil }
+func (d *delivery) firing() bool { return isFiring(d.ackedReason()) && d.givenUp == nil }
 
 func (d *delivery) unfinished() bool { return d.newPending || d.sending || d.firing() }
 
@@ -96,12 +122,12 @@ func (d *delivery) difference() violation.Reason {
 	case !d.firing():
 		return violation.New
 	case episode.Ended != 0:
-		return episode.Reason
+		return episode.Reason()
 	case d.route == nil || d.unconfirmed == violation.Rerouted:
 		return violation.Rerouted
 	case d.hold != nil:
 		return ""
-	case d.ackedFacts != episode.Facts || d.unconfirmed == violation.Changed:
+	case d.ackedFacts() != episode.Facts() || d.unconfirmed == violation.Changed:
 		return violation.Changed
 	default:
 		return ""
@@ -119,7 +145,7 @@ func (d *delivery) due(now schedule.Instant) violation.Reason {
 
 func (d *delivery) repeatAt() schedule.Instant {
 	// What is about to end is not worth a reminder.
-	if !d.firing() || d.hold != nil || d.route == nil || d.route.RepeatInterval == 0 || d.entry.Episode.Reason != "" {
+	if !d.firing() || d.hold != nil || d.route == nil || d.route.RepeatInterval == 0 || d.entry.Episode.Reason() != "" {
 		return schedule.Never
 	}
 	return d.ackedAt.Add(d.route.RepeatInterval)
@@ -195,7 +221,7 @@ func (l *Ledger) setDue(d *delivery, reason violation.Reason, now schedule.Insta
 		d.dueSince, d.notBefore = now, 0
 		if reason == violation.New && d.unconfirmed == "" {
 			// See notificationID.
-			d.ackedFacts.Enforced, d.enforcedUnknown = d.entry.Episode.Enforced, false
+			d.noteEnforced()
 		}
 		l.observer.Touched(d.entry)
 		l.awaitSave(d, reason, now)
@@ -215,10 +241,10 @@ func (l *Ledger) learnEnforced(d *delivery, now schedule.Instant) schedule.Insta
 		return schedule.Never
 	}
 	deadline := l.startedAt.Add(enforcedGrace)
-	if !d.entry.Episode.Enforced && now < deadline {
+	if !d.entry.Episode.Facts().Enforced && now < deadline {
 		return deadline
 	}
-	d.ackedFacts.Enforced, d.enforcedUnknown = d.entry.Episode.Enforced, false
+	d.noteEnforced()
 	l.observer.Touched(d.entry)
 	return schedule.Never
 }
@@ -257,8 +283,8 @@ func (l *Ledger) unblock(d *delivery, now schedule.Instant) {
 
 // advance moves a delivery past a notification.
 func (l *Ledger) advance(d *delivery, reason violation.Reason, now schedule.Instant) {
-	d.ackedReason, d.ackedAt = reason, now
-	d.dueSince, d.newPending = 0, false
+	d.editAck(func(a *acknowledgement) { a.reason = reason })
+	d.ackedAt, d.dueSince, d.newPending = now, 0, false
 	d.sequence++
 	if d.extra != noExtra {
 		d.unconfirmed, d.rejected, d.givenUp = "", nil, nil
@@ -272,7 +298,7 @@ func refreshTime(now schedule.Instant, interval time.Duration) schedule.Instant 
 }
 
 func (e *Entry) addDelivery(r *Receiver, target string) *delivery {
-	d := &delivery{entry: e, dest: r.destination(target), extra: noExtra}
+	d := &delivery{entry: e, dest: r.destination(target), ack: unacknowledged, extra: noExtra}
 	d.dest.deliveries++
 	e.deliveries = append(e.deliveries, d)
 	return d

@@ -99,7 +99,7 @@ func (r *Receiver) status(h *health, now schedule.Instant) status.Receiver {
 	for _, d := range h.oldest {
 		episode := d.entry.Episode
 		s.Waiting = append(s.Waiting, status.Pending{
-			Fingerprint: episode.Fingerprint(), Identity: episode.Identity, Target: d.dest.target,
+			Fingerprint: episode.Fingerprint(), Identity: episode.Identity(), Target: d.dest.target,
 			Reason: d.due(now), Since: d.dueSince.Time(), Why: d.status(now).Why,
 		})
 	}

@@ -31,14 +31,14 @@ func (l *Ledger) updateHold(d *delivery, now schedule.Instant) schedule.Instant 
 	case hold.Cause != "":
 		kept := hold
 		d.hold = &kept
-	case !d.firing() && episode.Reason != "":
+	case !d.firing() && episode.Reason() != "":
 		// What was held back is sent only if it is still true, and this is about to end.
 		return recheck
 	default:
 		d.hold = nil
 	}
 	l.observer.Touched(d.entry)
-	if d.hold != nil && hold.Cause != was.Cause && (!d.firing() || d.ackedFacts != episode.Facts) {
+	if d.hold != nil && hold.Cause != was.Cause && (!d.firing() || d.ackedFacts() != episode.Facts()) {
 		l.metrics.Muted.WithLabelValues(d.dest.receiver.name, hold.Cause).Inc()
 	}
 	return recheck
@@ -55,7 +55,7 @@ func (l *Ledger) findHold(d *delivery, now schedule.Instant) (hold Hold, recheck
 	}
 	hold, recheck = l.routeHold(d, d.route, now)
 	// A destination that is reached twice is sent to as soon as either route allows.
-	for _, final := range d.entry.finalRoutes {
+	for final := range d.entry.finalRoutes.All() {
 		if hold.Cause == "" {
 			break
 		}

@@ -27,3 +27,28 @@ func (e *Entry) DeliveredLabels() map[string]string {
 	}
 	return merged
 }
+
+type labelsKey struct {
+	namespace string
+	dest      *destination
+}
+
+// maxSharedLabels bounds Ledger.lastLabels, since namespaces come and go.
+const maxSharedLabels = 50_000
+
+// sharedLabels returns the last labels of the same namespace and destination, if
+// they are equal. A map for each violation would take more than its delivery.
+func (l *Ledger) sharedLabels(d *delivery, labels map[string]string) map[string]string {
+	if len(labels) == 0 {
+		return labels
+	}
+	key := labelsKey{d.entry.Episode.Namespace, d.dest}
+	if last := l.lastLabels[key]; maps.Equal(last, labels) {
+		return last
+	}
+	if len(l.lastLabels) >= maxSharedLabels {
+		clear(l.lastLabels)
+	}
+	l.lastLabels[key] = labels
+	return labels
+}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/violation-exporter/violation-exporter/config"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/intern"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/metrics"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
@@ -60,7 +61,8 @@ type Ledger struct {
 	// These are caches, which last as long as the config.
 	quietPeriods   map[intervalNames]quietPeriod
 	detachedRoutes map[SavedRoute]*routes.Route
-	restoredLabels map[labelsKey]map[string]string
+	lastLabels     map[labelsKey]map[string]string
+	routeLists     intern.Lists[*routes.Route]
 
 	// startedAt is zero until Start.
 	startedAt schedule.Instant
@@ -69,16 +71,16 @@ type Ledger struct {
 
 // Entry is one episode and its destinations.
 type Entry struct {
-	schedule.Slot
 	Episode *model.Episode
 	// finalRoutes are the routes that took it, as of its last routing.
-	finalRoutes []*routes.Route
+	finalRoutes *intern.List[*routes.Route]
 	deliveries  []*delivery
 	// sightings is nil unless a route has counted them within a window.
 	sightings *Sightings
 	// earlier is the episode before, while it has something to send. later is the reverse.
 	earlier, later *Entry
-	forgotten      bool
+	schedule.Slot
+	forgotten bool
 	// routed says that finalRoutes are of a tree, and not detached copies.
 	routed bool
 }
@@ -104,8 +106,8 @@ func (l *Ledger) Len() int { return len(l.entries) }
 // Current reports whether e is its violation's latest episode, and one that people were meant to see.
 func (e *Entry) Current() bool { return !e.forgotten && e.Episode.Opened != 0 }
 
-// FinalRoutes returns the routes that took the entry. The caller must not change them.
-func (e *Entry) FinalRoutes() []*routes.Route { return e.finalRoutes }
+// FinalRoutes returns the routes that took the entry.
+func (e *Entry) FinalRoutes() []*routes.Route { return e.finalRoutes.Slice() }
 
 func (l *Ledger) entry(episode *model.Episode) *Entry {
 	e := l.entries[episode]
@@ -162,7 +164,7 @@ func (l *Ledger) Counted(episode *model.Episode, now schedule.Instant) {
 	}
 	for _, d := range e.deliveries {
 		// A second route to the same receiver may wait for min_count behind another hold.
-		if d.hold != nil && !d.firing() && (d.hold.Cause == heldForCount || len(e.finalRoutes) > 1) {
+		if d.hold != nil && !d.firing() && (d.hold.Cause == heldForCount || e.finalRoutes.Len() > 1) {
 			l.update(d, now)
 		}
 	}
@@ -211,7 +213,7 @@ func (d *delivery) unused() bool {
 		return true
 	}
 	episode := d.entry.Episode
-	ending := episode.Ended != 0 || episode.Reason != "" && d.hold != nil
+	ending := episode.Ended != 0 || episode.Reason() != "" && d.hold != nil
 	return d.route == nil && !ending && d.sequence == 0 && !d.unfinished() && d.dest.receiver.ledger.startedAt != 0
 }
 

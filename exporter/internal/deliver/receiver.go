@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/violation-exporter/violation-exporter/config"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/intern"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 	"github.com/violation-exporter/violation-exporter/routes"
 	"github.com/violation-exporter/violation-exporter/sinks"
@@ -62,7 +63,7 @@ func (l *Ledger) Configure(cfg *config.Config) {
 	old := l.receivers
 	l.config, l.receivers = cfg, make(map[string]*Receiver, len(cfg.Receivers))
 	l.quietPeriods, l.detachedRoutes = map[intervalNames]quietPeriod{}, map[SavedRoute]*routes.Route{}
-	l.restoredLabels = map[labelsKey]map[string]string{}
+	l.lastLabels, l.routeLists = map[labelsKey]map[string]string{}, intern.Lists[*routes.Route]{}
 	for _, spec := range cfg.Receivers {
 		var r *Receiver
 		for _, name := range append([]string{spec.Name}, spec.PreviousNames...) {

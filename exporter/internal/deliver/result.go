@@ -112,7 +112,7 @@ func (l *Ledger) acknowledged(d *delivery, m *sinks.Message, receipt string, now
 			d.rejected = nil
 			l.observer.Touched(d.entry)
 		}
-		if d.assumed || !maps.Equal(d.ackedLabels, m.Labels) {
+		if d.assumed() || !maps.Equal(d.ackedLabels, m.Labels) {
 			l.observer.Touched(d.entry)
 		}
 	} else {
@@ -121,9 +121,10 @@ func (l *Ledger) acknowledged(d *delivery, m *sinks.Message, receipt string, now
 		l.metrics.Delay.WithLabelValues(r.name).Observe(now.Sub(d.dueSince).Seconds())
 		l.advance(d, m.Reason, now)
 		d.enforcedUnknown = false
-		d.ackedFacts = m.Facts
+		d.editAck(func(a *acknowledgement) { a.facts = m.Facts })
 	}
-	d.ackedLabels, d.assumed = m.Labels, false
+	d.editAck(func(a *acknowledgement) { a.assumed = false })
+	d.ackedLabels = m.Labels
 	d.refreshAt = refreshTime(now, r.traits.Refresh)
 }
 
@@ -147,7 +148,8 @@ func (l *Ledger) reject(d *delivery, m *sinks.Message, err error, now schedule.I
 	case m.Reason == violation.New && d.unconfirmed == violation.New:
 		// An earlier attempt may have arrived, so the ending must still follow.
 		l.advance(d, violation.New, now)
-		d.ackedFacts, d.ackedLabels, d.assumed = m.Facts, m.Labels, true
+		d.editAck(func(a *acknowledgement) { a.facts, a.assumed = m.Facts, true })
+		d.ackedLabels = m.Labels
 	case m.Reason != violation.New && isFiring(m.Reason):
 		// The violation ended during the send, and its ending takes this one's place.
 	default:

@@ -14,11 +14,11 @@ import (
 func (l *Ledger) Subject(episode *model.Episode) *routes.Subject {
 	namespace := l.cache.NamespaceMetadata(episode.Namespace)
 	s := &routes.Subject{
-		Cluster: l.config.Cluster, Identity: episode.Identity, Facts: episode.Facts, User: episode.User(),
+		Cluster: l.config.Cluster, Identity: episode.Identity(), Facts: episode.Facts(), User: episode.User(),
 		NamespaceLabels: namespace.Labels, NamespaceAnnotations: namespace.Annotations,
-		WorkloadLabels: l.cache.Get(episode.Namespace, model.RefOf(episode.Workload)).LabelMap(),
+		WorkloadLabels: l.cache.Get(episode.Namespace, episode.Workload).LabelMap(),
 	}
-	if policy := episode.PolicyInfo; policy != nil {
+	if policy := episode.Common().PolicyInfo; policy != nil {
 		s.PolicyLabels, s.PolicyAnnotations = policy.Labels, policy.Annotations
 	}
 	return s
@@ -28,31 +28,28 @@ func (l *Ledger) Subject(episode *model.Episode) *routes.Subject {
 func (l *Ledger) route(e *Entry, now schedule.Instant) {
 	// What is ending may have lost its workload or namespace, and with them the
 	// labels that it was routed by. Its ending goes to whoever got the beginning.
-	if e.Episode.Reason != "" {
+	if e.Episode.Reason() != "" {
 		l.keepRoutes(e)
 		return
 	}
 	subject := l.Subject(e.Episode)
 	matched := l.tree(subject.Namespace).Match(subject)
-	if !slices.Equal(matched, e.finalRoutes) {
-		for _, final := range matched {
-			if final.Drop && !slices.ContainsFunc(e.finalRoutes, func(old *routes.Route) bool { return old.Drop && old.ID == final.ID }) {
-				l.metrics.Dropped.WithLabelValues(cmp.Or(final.Name, final.ID)).Inc()
-			}
+	for _, final := range matched {
+		if final.Drop && !e.finalRoutes.ContainsFunc(func(old *routes.Route) bool { return old.Drop && old.ID == final.ID }) {
+			l.metrics.Dropped.WithLabelValues(cmp.Or(final.Name, final.ID)).Inc()
 		}
-		e.finalRoutes = slices.Clone(matched)
 	}
-	e.routed = true
+	e.finalRoutes, e.routed = l.routeLists.Of(matched...), true
 	for _, d := range e.deliveries {
 		d.route = nil
 	}
-	for _, final := range e.finalRoutes {
+	for final := range e.finalRoutes.All() {
 		if final.Drop {
 			continue
 		}
 		d := l.deliveryFor(e, final, subject, now)
 		if d.route == nil {
-			d.route, d.labels, d.skipEnding = final, final.Labels(subject), !final.SendResolved
+			d.route, d.labels, d.skipEnding = final, l.sharedLabels(d, final.Labels(subject)), !final.SendResolved
 			d.shareLabels()
 		}
 	}
@@ -80,9 +77,11 @@ func (l *Ledger) keepRoutes(e *Entry) {
 // detachRoutes keeps what the page shows of an ended entry's routes, so that it
 // does not keep the whole tree of an old config in memory.
 func (l *Ledger) detachRoutes(e *Entry) {
-	for i, final := range e.finalRoutes {
-		e.finalRoutes[i] = l.detachedRoute(savedRoute(final))
+	detached := e.FinalRoutes()
+	for i, final := range detached {
+		detached[i] = l.detachedRoute(savedRoute(final))
 	}
+	e.finalRoutes = l.routeLists.Of(detached...)
 	e.routed, e.sightings = false, nil
 	for _, d := range e.deliveries {
 		d.route = nil
@@ -112,11 +111,11 @@ func (l *Ledger) Path(e *Entry) routes.Step {
 	subject := l.Subject(e.Episode)
 	tree := l.tree(subject.Namespace)
 	same := func(a, b *routes.Route) bool { return savedRoute(a) == savedRoute(b) }
-	if len(e.finalRoutes) == 0 || slices.EqualFunc(tree.Match(subject), e.finalRoutes, same) {
+	if e.finalRoutes == nil || slices.EqualFunc(tree.Match(subject), e.FinalRoutes(), same) {
 		return tree.Explain(subject)
 	}
 	path := routes.Step{Route: tree.Root(), Matched: true}
-	for _, final := range e.finalRoutes {
+	for final := range e.finalRoutes.All() {
 		step := routes.Step{Route: final, Matched: true, Final: true}
 		if final.ID == path.Route.ID {
 			return step

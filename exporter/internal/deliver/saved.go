@@ -2,8 +2,8 @@ package deliver
 
 import (
 	"cmp"
-	"maps"
 	"slices"
+	"unique"
 
 	"k8s.io/utils/ptr"
 
@@ -97,7 +97,7 @@ type FallbackReason struct {
 // Save returns the entry's record. It shares nothing that will change.
 func (e *Entry) Save() Saved {
 	s := Saved{Sightings: e.sightings}
-	for _, final := range e.finalRoutes {
+	for final := range e.finalRoutes.All() {
 		s.Routes = append(s.Routes, savedRoute(final))
 	}
 	for _, d := range e.deliveries {
@@ -114,11 +114,11 @@ func savedRoute(r *routes.Route) SavedRoute {
 }
 
 func (d *delivery) save() SavedDestination {
-	r, facts := d.dest.receiver, d.ackedFacts
+	r, facts := d.dest.receiver, d.ackedFacts()
 	s := SavedDestination{
 		Receiver: r.name, Sink: r.sink, Target: d.dest.target, Fallback: d.fallback, InsteadOf: d.insteadOf(),
 		NewPending: d.newPending, SkipEnding: d.skipEnding, Sequence: d.sequence, Unconfirmed: d.unconfirmed, DueSince: d.dueSince,
-		AckedReason: d.ackedReason, AckedAt: d.ackedAt, Acknowledged: d.ackedReason != "" && !d.assumed,
+		AckedReason: d.ackedReason(), AckedAt: d.ackedAt, Acknowledged: d.ackedReason() != "" && !d.assumed(),
 		Facts:  SavedFacts{Action: facts.Action, Blocked: facts.Blocked, Stuck: facts.Stuck, Severity: facts.Severity},
 		Labels: d.ackedLabels, Receipt: d.receipt, Rejected: ptr.Deref(d.rejected, Failure{}), GivenUp: ptr.Deref(d.givenUp, Failure{}),
 		SummarySince: d.dest.period.since,
@@ -147,8 +147,8 @@ func (l *Ledger) Restore(episode *model.Episode, s *Saved) *Entry {
 		e.sightings = new(*s.Sightings)
 		e.sightings.restored = true
 	}
-	for _, saved := range s.Routes {
-		e.finalRoutes = append(e.finalRoutes, l.detachedRoute(saved))
+	for _, saved := range slices.Backward(s.Routes) {
+		e.finalRoutes = l.routeLists.Prepend(l.detachedRoute(saved), e.finalRoutes)
 	}
 	for i := range s.Destinations {
 		saved := &s.Destinations[i]
@@ -163,11 +163,10 @@ func (l *Ledger) Restore(episode *model.Episode, s *Saved) *Entry {
 func (l *Ledger) restoreDelivery(d *delivery, s *SavedDestination) {
 	r := d.dest.receiver
 	d.newPending, d.skipEnding, d.sequence, d.dueSince = s.NewPending, s.SkipEnding, s.Sequence, s.DueSince
-	d.ackedReason, d.ackedAt = violation.Reason(l.cache.Intern(string(s.AckedReason))), s.AckedAt
-	d.assumed = s.AckedReason != "" && !s.Acknowledged
-	d.ackedFacts = model.InternFacts(violation.Facts{
+	d.ackedAt = s.AckedAt
+	d.ack = unique.Make(acknowledgement{reason: s.AckedReason, assumed: s.AckedReason != "" && !s.Acknowledged, facts: violation.Facts{
 		Action: s.Facts.Action, Blocked: s.Facts.Blocked, Stuck: s.Facts.Stuck, Severity: s.Facts.Severity, Enforced: ptr.Deref(s.Facts.Enforced, false),
-	})
+	}})
 	d.enforcedUnknown = s.Facts.Enforced == nil
 	labels := l.sharedLabels(d, s.Labels)
 	d.labels, d.ackedLabels, d.hold = labels, labels, pointerTo(s.Held)
@@ -184,22 +183,6 @@ func (l *Ledger) restoreDelivery(d *delivery, s *SavedDestination) {
 	if s.Acknowledged && !d.endingSkipped() {
 		r.lastSuccess = max(r.lastSuccess, s.AckedAt)
 	}
-}
-
-type labelsKey struct {
-	namespace string
-	dest      *destination
-}
-
-// sharedLabels returns the last labels that were restored for the same namespace and
-// destination, if they are equal. A map for each violation would take more than its delivery.
-func (l *Ledger) sharedLabels(d *delivery, labels map[string]string) map[string]string {
-	key := labelsKey{d.entry.Episode.Namespace, d.dest}
-	if last := l.restoredLabels[key]; maps.Equal(last, labels) {
-		return last
-	}
-	l.restoredLabels[key] = labels
-	return labels
 }
 
 // receiverOf returns the receiver that has a saved one's history: by its name, or by a previous name.

@@ -18,7 +18,7 @@ func (l *Ledger) Deliveries(e *Entry, now schedule.Instant) []status.Delivery {
 	for _, d := range e.deliveries {
 		all = append(all, d.status(now))
 	}
-	for _, final := range e.finalRoutes {
+	for final := range e.finalRoutes.All() {
 		if final.Drop {
 			name := cmp.Or(final.Name, final.ID)
 			all = append(all, status.Delivery{State: status.Dropped, Route: name, Why: fmt.Sprintf("The route %s dropped it.", name)})
@@ -28,13 +28,13 @@ func (l *Ledger) Deliveries(e *Entry, now schedule.Instant) []status.Delivery {
 }
 
 // endingSkipped reports whether the delivery was finished without sending its ending.
-func (d *delivery) endingSkipped() bool { return d.skipEnding && isEnding(d.ackedReason) }
+func (d *delivery) endingSkipped() bool { return d.skipEnding && isEnding(d.ackedReason()) }
 
 func (d *delivery) status(now schedule.Instant) status.Delivery {
 	episode := d.entry.Episode
 	s := status.Delivery{Receiver: d.dest.receiver.name, Target: d.dest.target, Fallback: status.Fallback(d.fallback)}
-	if !d.assumed && !d.endingSkipped() {
-		s.Told, s.At = d.ackedReason, d.ackedAt.Time()
+	if !d.assumed() && !d.endingSkipped() {
+		s.Told, s.At = d.ackedReason(), d.ackedAt.Time()
 	}
 	switch {
 	case d.dueSince != 0 && d.dest.err != nil:
@@ -55,17 +55,17 @@ func (d *delivery) status(now schedule.Instant) status.Delivery {
 	case d.givenUp != nil:
 		s.State, s.GivenUp, s.Error = status.Failed, true, d.givenUp.Error
 		s.Why = fmt.Sprintf("%q was given up at %s: %s", cmp.Or(d.givenUp.Reason, "refresh"), clockTime(d.givenUp.At), s.Error)
-	case d.hold != nil && (!d.firing() && !isEnding(d.ackedReason) || episode.Ended == 0 && (!d.firing() || d.ackedFacts != episode.Facts)):
+	case d.hold != nil && (!d.firing() && !isEnding(d.ackedReason()) || episode.Ended == 0 && (!d.firing() || d.ackedFacts() != episode.Facts())):
 		s.State, s.Why = d.explainHold()
 		s.Hold = status.Hold{Cause: d.hold.Cause, Name: d.hold.Name, Source: d.hold.Source, Until: d.hold.Until.Time()}
-	case d.ackedReason == "":
+	case d.ackedReason() == "":
 		s.State, s.Why = status.Muted, "It ended before it was sent."
-	case d.assumed:
+	case d.assumed():
 		s.State, s.Why = status.Unknown, "It was sent, but there is no record of whether the receiver took it."
 	case d.endingSkipped():
 		s.State, s.Why = status.Delivered, "The beginning was acknowledged. The route sends no endings."
 	default:
-		s.State, s.Why = status.Delivered, fmt.Sprintf("The receiver acknowledged %q.", d.ackedReason)
+		s.State, s.Why = status.Delivered, fmt.Sprintf("The receiver acknowledged %q.", d.ackedReason())
 	}
 	if d.fallback.Cause != "" {
 		s.Why = fmt.Sprintf("This is the fallback, because %s. %s", d.fallback, s.Why)

@@ -69,7 +69,7 @@ func (d *delivery) summaryReason() violation.Reason {
 	switch {
 	case reason == violation.New && d.entry.Episode.Ended != 0:
 		// It came and went between two summaries.
-		return d.entry.Episode.Reason
+		return d.entry.Episode.Reason()
 	case reason == "" && d.firing() && d.hold == nil:
 		return violation.Repeat
 	default:
@@ -129,9 +129,9 @@ func (l *Ledger) fillSummary(dest *destination, now schedule.Instant) *Batch {
 func (l *Ledger) summaryMessage(d *delivery, reason violation.Reason) sinks.Message {
 	m := sinks.Message{Notification: l.lastAcked(d), Since: d.dest.period.since.Time()}
 	if d.firing() {
-		m.Heard = &sinks.Heard{Facts: d.ackedFacts, Labels: d.ackedLabels}
+		m.Heard = &sinks.Heard{Facts: d.ackedFacts(), Labels: d.ackedLabels}
 	} else {
-		m.Facts, m.Labels = d.entry.Episode.Facts, orEmpty(d.labels)
+		m.Facts, m.Labels = d.entry.Episode.Facts(), orEmpty(d.labels)
 	}
 	d.describeNews(&m.Notification, reason)
 	m.ID = notificationID(&m.Notification, d.dest.target, false)

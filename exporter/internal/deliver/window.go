@@ -37,7 +37,7 @@ func thresholdOf(route *routes.Route) (t Threshold, windowed bool) {
 func (e *Entry) seenEnough(route *routes.Route) bool {
 	threshold, windowed := thresholdOf(route)
 	if !windowed {
-		return e.Episode.Count >= route.MinCount
+		return int(e.Episode.Count) >= route.MinCount
 	}
 	return e.sightings != nil && slices.Contains(e.sightings.Reached, threshold)
 }
@@ -47,7 +47,7 @@ func (e *Entry) seenEnough(route *routes.Route) bool {
 func (e *Entry) noteSightings() bool {
 	var waiting []Threshold
 	needed := 0
-	for _, final := range e.finalRoutes {
+	for final := range e.finalRoutes.All() {
 		if threshold, windowed := thresholdOf(final); windowed && !final.Drop && !e.seenEnough(final) {
 			waiting = append(waiting, threshold)
 			needed = max(needed, threshold.Count)
@@ -60,8 +60,8 @@ func (e *Entry) noteSightings() bool {
 	if e.sightings != nil {
 		before = *e.sightings
 	}
-	times := append(slices.Clip(before.Times), before.newTimes(e.Episode.Count, e.Episode.FirstSeen, e.Episode.LastSeen, needed)...)
-	after := &Sightings{Count: e.Episode.Count, Times: times[max(len(times)-needed, 0):], Reached: slices.Clip(before.Reached)}
+	times := append(slices.Clip(before.Times), before.newTimes(int(e.Episode.Count), e.Episode.FirstSeen, e.Episode.LastSeen, needed)...)
+	after := &Sightings{Count: int(e.Episode.Count), Times: times[max(len(times)-needed, 0):], Reached: slices.Clip(before.Reached)}
 	for _, threshold := range waiting {
 		if threshold.metBy(times) && !slices.Contains(after.Reached, threshold) {
 			after.Reached = append(after.Reached, threshold)

@@ -48,7 +48,7 @@ func (l *Ledger) awaitSave(d *delivery, reason violation.Reason, now schedule.In
 // A GitOps release's refusal may stand only in its status, which the next sync overwrites.
 func refusedCreation(episode *model.Episode) bool {
 	return episode.Ended == 0 && episode.Release == nil && !slices.ContainsFunc(episode.Evidence, func(e model.Evidence) bool {
-		return e.Class != model.Refusal || e.Stuck || e.WorkloadSeen
+		return e.Class != model.Refusal || e.Stuck() || e.WorkloadSeen
 	})
 }
 

@@ -23,11 +23,11 @@ func rule(name string, ending violation.Reason, text string, applies func(Observ
 var Rules = []*Rule{
 	rule("moved-to-owner", violation.Expired, "The object turned out to have an owner, and the violation goes on as the owner's.",
 		func(o Observation) bool { return o.HasOwner }),
-	rule("listed", stillOpen, "An audit or a report still lists it.",
+	{model.Basis{Name: "listed", Listed: true, Text: "An audit or a report still lists it."},
 		func(o Observation) bool {
 			// Reports can outlive what they are about.
 			return o.Check == model.Failed && !o.NamespaceGone && !o.WorkloadGone && !o.PolicyGone
-		}),
+		}},
 	rule("source-down", stillOpen, "A watch that it depends on is failing or forbidden, so nothing can be concluded.",
 		func(o Observation) bool { return o.SourceDown }),
 

@@ -15,6 +15,8 @@ type Basis struct {
 	Text string
 	// Ending is empty for a rule that keeps a violation open.
 	Ending violation.Reason
+	// Listed marks the rule that an audit or a report lists the violation now.
+	Listed bool
 }
 
 // Evidence is what one class of sighting says about one kind of a workload's
@@ -22,8 +24,8 @@ type Basis struct {
 // does not grow with the number of Pods, so the state holds all of it, and a
 // restart changes no verdict.
 type Evidence struct {
-	// Object is the latest to be sighted. If Stuck, it is the controller that was refused.
-	Object Ref
+	// object is shared with other evidence, since most is about the same few objects.
+	object *Ref
 	UID    Hash
 	// At is the source's time of the latest sighting.
 	At schedule.Instant
@@ -39,20 +41,17 @@ type Evidence struct {
 	Basis  *Basis
 	Closed schedule.Instant
 
-	// Holder names the object of Object's kind that keeps it open: one that fails,
-	// or else one that has yet to be checked. Changes to the others can be passed over.
-	Holder string
+	// Holder is the Ref.Hash of the object of Object's kind that keeps it open: one that
+	// fails, or else one that has yet to be checked. Changes to the others can be passed over.
+	Holder Hash
 
 	Class  Class
 	Action Action
-	// Stuck marks the refusal of a controller's request.
-	Stuck bool
-	// Indirect marks the refusal of something other than Object: see Sighting.Indirect.
-	Indirect bool
+	Role   Role
 	// WorkloadSeen says that the workload existed, so that its absence means that it was deleted.
 	WorkloadSeen bool
-	// Listed says that an audit or a report lists it now, and WasListed that one has.
-	Listed, WasListed bool
+	// WasListed says that an audit or a report has listed it.
+	WasListed bool
 	// SomePass says that an object other than the Holder has passed.
 	SomePass bool
 	// GivenUp says that nothing asks for the refused Pods any more: the workload was scaled to zero, or rolled back.
@@ -60,6 +59,40 @@ type Evidence struct {
 	// Dirty says that it must be judged again.
 	Dirty bool
 }
+
+// Role says what evidence's Object has to do with what was refused. Zero says that it is the offender.
+type Role uint8
+
+const (
+	stuckRole Role = 1 << iota
+	indirectRole
+)
+
+// RoleOf returns the Role of evidence that is Stuck, Indirect or neither.
+func RoleOf(stuck, indirect bool) (role Role) {
+	if stuck {
+		role |= stuckRole
+	}
+	if indirect {
+		role |= indirectRole
+	}
+	return role
+}
+
+// Stuck marks the refusal of a controller's request.
+func (e *Evidence) Stuck() bool { return e.Role&stuckRole != 0 }
+
+// Indirect marks the refusal of something other than Object: see Sighting.Indirect.
+func (e *Evidence) Indirect() bool { return e.Role&indirectRole != 0 }
+
+// Object returns the latest to be sighted. If Stuck, that is the controller that was refused.
+func (e *Evidence) Object() Ref { return *e.object }
+
+// SetObject keeps the pointer.
+func (e *Evidence) SetObject(object *Ref) { e.object = object }
+
+// Listed reports whether an audit or a report lists it now.
+func (e *Evidence) Listed() bool { return e.Basis != nil && e.Basis.Listed }
 
 // Ending returns the ending that the evidence shows, or none while it is open.
 func (e *Evidence) Ending() violation.Reason {
@@ -79,12 +112,3 @@ func ActionOf(a violation.Action) Action { return Action(max(slices.Index(action
 
 // Public returns the action as the record has it.
 func (a Action) Public() violation.Action { return actions[a] }
-
-var severities = []violation.Severity{"", violation.Info, violation.Warning, violation.Critical}
-
-// InternFacts returns f with strings that take no memory of their own.
-func InternFacts(f violation.Facts) violation.Facts {
-	f.Action = ActionOf(f.Action).Public()
-	f.Severity = severities[max(slices.Index(severities, f.Severity), 0)]
-	return f
-}

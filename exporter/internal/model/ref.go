@@ -3,6 +3,7 @@
 package model
 
 import (
+	"hash/maphash"
 	"strings"
 	"unique"
 
@@ -115,6 +116,13 @@ func RefOf(r violation.Ref) Ref { return Ref{KindOf(r.Group, r.Kind), r.Name} }
 // Public returns the reference as the record has it.
 func (r Ref) Public() violation.Ref {
 	return violation.Ref{Group: r.Kind.Group(), Kind: r.Kind.Name(), Name: r.Name}
+}
+
+var refSeed = maphash.MakeSeed()
+
+// Hash is never zero. It differs between processes, so no tenant can choose two names that share one.
+func (r Ref) Hash() Hash {
+	return Hash(maphash.String(refSeed, r.Name)+maphash.Comparable(refSeed, r.Kind)) | 1
 }
 
 // String is such as Deployment/api.

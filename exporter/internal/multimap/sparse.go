@@ -34,6 +34,12 @@ func (s Sparse[K, V]) Remove(key K, value V) {
 	}
 }
 
+// Has reports whether a key has any value.
+func (s Sparse[K, V]) Has(key K) bool {
+	_, has := s.first[key]
+	return has
+}
+
 // Get yields a key's values. The caller must not change the map meanwhile.
 func (s Sparse[K, V]) Get(key K) iter.Seq[V] {
 	return func(yield func(V) bool) {

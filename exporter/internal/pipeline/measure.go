@@ -32,7 +32,7 @@ func (p *Pipeline) openSeries() []metrics.Sample {
 	counts := map[series]int{}
 	for e := range p.current() {
 		if c := e.Episode; c.Open() {
-			counts[series{c.Namespace, c.Policy, string(c.Action)}]++
+			counts[series{c.Namespace, c.Policy(), string(c.Facts().Action)}]++
 		}
 	}
 	limit := p.config.Limits.MetricSeries

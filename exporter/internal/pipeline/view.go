@@ -75,14 +75,14 @@ func (p *Pipeline) Retention() status.Retention {
 
 func row(c *model.Episode, routing *status.Routing) status.Row {
 	r := status.Row{
-		Fingerprint: c.Fingerprint(), Identity: c.Identity, Facts: c.Facts, Status: violation.Firing,
-		Message: c.Message(), Count: c.Count, FirstSeen: c.FirstSeen.Time(), LastSeen: c.LastSeen.Time(), Routing: routing,
+		Fingerprint: c.Fingerprint(), Identity: c.Identity(), Facts: c.Facts(), Status: violation.Firing,
+		Message: c.Message(), Count: int(c.Count), FirstSeen: c.FirstSeen.Time(), LastSeen: c.LastSeen.Time(), Routing: routing,
 	}
 	if c.Basis != nil {
 		r.Basis, r.BasisText = c.Basis.Name, c.Basis.Text
 	}
 	if c.Ended != 0 {
-		r.Status, r.Reason, r.ResolvedAt = violation.Resolved, c.Reason, c.Ended.Time()
+		r.Status, r.Reason, r.ResolvedAt = violation.Resolved, c.Reason(), c.Ended.Time()
 	}
 	return r
 }
@@ -126,11 +126,11 @@ func (p *Pipeline) detail(e *deliver.Entry, now schedule.Instant) status.Detail 
 	d := status.Detail{
 		Row: row(c, p.routing(e, routings{})), Cluster: n.Cluster, Episode: n.Episode, Messages: n.Messages, Objects: n.Objects,
 		ObjectCount: n.ObjectCount, Users: n.Users, Runbook: n.Runbook, Evidence: evidence(c),
-		PolicyTitle: n.PolicyTitle, PolicyDescription: n.PolicyDescription, Release: n.Release, Exception: c.Exception,
+		PolicyTitle: n.PolicyTitle, PolicyDescription: n.PolicyDescription, Release: n.Release, Exception: c.Common().Exception,
 		Path: step(p.term.ledger.Path(e)), Deliveries: p.term.ledger.Deliveries(e, now),
 	}
 	if c.Open() {
-		d.Ending = c.Reason
+		d.Ending = c.Reason()
 	}
 	return d
 }

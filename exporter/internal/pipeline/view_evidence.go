@@ -18,8 +18,8 @@ func evidence(episode *model.Episode) []status.Evidence {
 			verdict = "superseded"
 		}
 		shown[i] = status.Evidence{
-			Kind: e.Class.String(), Object: e.Object.Public(), Action: e.Action.Public(),
-			Listed: e.Listed, Verdict: verdict, LastSeen: e.At.Time(),
+			Kind: e.Class.String(), Object: e.Object().Public(), Action: e.Action.Public(),
+			Listed: e.Listed(), Verdict: verdict, LastSeen: e.At.Time(),
 		}
 	}
 	slices.SortStableFunc(shown, func(a, b status.Evidence) int { return b.LastSeen.Compare(a.LastSeen) })

@@ -56,7 +56,7 @@ func (q *FairQueue[T]) Pop(now Instant) (item T, ok bool) {
 	if q.total == 0 || q.Next() > now {
 		return item, false
 	}
-	return q.removeOldest(q.byAge.items[0].owner), true
+	return q.removeOldest(q.byAge.first().owner), true
 }
 
 // Evict removes and returns the oldest item of the largest owner. The queue must not be empty.
@@ -69,7 +69,7 @@ func (q *FairQueue[T]) EvictOf(name string) T { return q.removeOldest(q.owners[n
 func (q *FairQueue[T]) NextOf(name string) Instant { return q.owners[name].items.Next() }
 
 func (q *FairQueue[T]) removeOldest(o *owner[T]) T {
-	oldest := o.items.items[0]
+	oldest := o.items.first()
 	q.Set(o.name, oldest, Never)
 	return oldest
 }

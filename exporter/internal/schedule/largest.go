@@ -16,4 +16,4 @@ func (l *Largest[T]) Set(item T, size int) {
 }
 
 // First returns the largest item. There must be one.
-func (l *Largest[T]) First() T { return l.queue.items[0] }
+func (l *Largest[T]) First() T { return l.queue.first() }

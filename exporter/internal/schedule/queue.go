@@ -3,11 +3,10 @@ package schedule
 import "container/heap"
 
 // Slot is an item's place in a Queue. Items embed it, so that moving a deadline
-// needs no search and no allocation. An item is in one queue at most.
+// needs no search. An item is in one queue at most.
 type Slot struct {
-	at Instant
 	// position counts from 1, so that the zero Slot is in no queue.
-	position int
+	position int32
 }
 
 func (s *Slot) slot() *Slot { return s }
@@ -16,65 +15,74 @@ func (s *Slot) slot() *Slot { return s }
 type Item interface{ slot() *Slot }
 
 // Queue orders items by deadline. The zero value is empty.
-type Queue[T Item] struct{ items items[T] }
+type Queue[T Item] struct{ entries entries[T] }
 
 // Set gives item a deadline. Never takes it out of the queue.
 func (q *Queue[T]) Set(item T, at Instant) {
-	s := item.slot()
+	i := int(item.slot().position) - 1
 	switch {
 	case at == Never:
-		if s.position != 0 {
-			heap.Remove(&q.items, s.position-1)
+		if i >= 0 {
+			heap.Remove(&q.entries, i)
 		}
-	case s.position == 0:
-		s.at = at
-		heap.Push(&q.items, item)
-	case s.at != at:
-		s.at = at
-		heap.Fix(&q.items, s.position-1)
+	case i < 0:
+		heap.Push(&q.entries, item)
+		q.Set(item, at)
+	case q.entries[i].at != at:
+		q.entries[i].at = at
+		heap.Fix(&q.entries, i)
 	}
 }
 
 // Next returns the earliest deadline, or Never.
 func (q *Queue[T]) Next() Instant {
-	if len(q.items) == 0 {
+	if len(q.entries) == 0 {
 		return Never
 	}
-	return q.items[0].slot().at
+	return q.entries[0].at
 }
+
+// first returns the item of the earliest deadline. There must be one.
+func (q *Queue[T]) first() T { return q.entries[0].item }
 
 // Pop removes and returns an item whose deadline is not after now.
 func (q *Queue[T]) Pop(now Instant) (item T, ok bool) {
-	if len(q.items) == 0 || q.Next() > now {
+	if len(q.entries) == 0 || q.Next() > now {
 		return item, false
 	}
-	return heap.Pop(&q.items).(T), true
+	return heap.Pop(&q.entries).(T), true
 }
 
 // Len returns the number of items.
-func (q *Queue[T]) Len() int { return len(q.items) }
+func (q *Queue[T]) Len() int { return len(q.entries) }
 
-type items[T Item] []T
+// entry has the deadline, since most items are in no queue most of the time.
+type entry[T Item] struct {
+	item T
+	at   Instant
+}
 
-func (h items[T]) Len() int           { return len(h) }
-func (h items[T]) Less(i, j int) bool { return h[i].slot().at < h[j].slot().at }
+type entries[T Item] []entry[T]
 
-func (h items[T]) Swap(i, j int) {
+func (h entries[T]) Len() int           { return len(h) }
+func (h entries[T]) Less(i, j int) bool { return h[i].at < h[j].at }
+
+func (h entries[T]) Swap(i, j int) {
 	h[i], h[j] = h[j], h[i]
-	h[i].slot().position, h[j].slot().position = i+1, j+1
+	h[i].item.slot().position, h[j].item.slot().position = int32(i+1), int32(j+1)
 }
 
-func (h *items[T]) Push(x any) {
+// Push adds an item that is never due.
+func (h *entries[T]) Push(x any) {
 	item := x.(T)
-	*h = append(*h, item)
-	item.slot().position = len(*h)
+	*h = append(*h, entry[T]{item, Never})
+	item.slot().position = int32(len(*h))
 }
 
-func (h *items[T]) Pop() any {
-	var none T
+func (h *entries[T]) Pop() any {
 	last := len(*h) - 1
-	item := (*h)[last]
-	(*h)[last], *h = none, (*h)[:last]
+	item := (*h)[last].item
+	(*h)[last], *h = entry[T]{}, (*h)[:last]
 	item.slot().position = 0
 	return item
 }

@@ -45,10 +45,10 @@ func evidenceRecords(evidence []model.Evidence) []EvidenceRecord {
 	for i := range evidence {
 		e := &evidence[i]
 		records[i] = EvidenceRecord{
-			Class: e.Class.String(), Kind: e.Object.Kind.Name(), Group: e.Object.Kind.Group(), Foreign: foreign(e.Object.Kind),
-			Name: e.Object.Name, UID: e.UID, At: e.At, Action: e.Action.Public(), Verdict: live, FirstClean: e.FirstClean,
+			Class: e.Class.String(), Kind: e.Object().Kind.Name(), Group: e.Object().Kind.Group(), Foreign: foreign(e.Object().Kind),
+			Name: e.Object().Name, UID: e.UID, At: e.At, Action: e.Action.Public(), Verdict: live, FirstClean: e.FirstClean,
 			Revision: e.Spec, Policy: e.Policy, NamespaceLabels: e.NamespaceLabels,
-			Stuck: e.Stuck, Indirect: e.Indirect, Reporter: e.Stuck && e.Object.Kind != model.Pod, WorkloadSeen: e.WorkloadSeen, WasListed: e.WasListed,
+			Stuck: e.Stuck(), Indirect: e.Indirect(), Reporter: e.Stuck() && e.Object().Kind != model.Pod, WorkloadSeen: e.WorkloadSeen, WasListed: e.WasListed,
 		}
 		// Which rule keeps it open shows again in the caches, and is not worth a write.
 		if ending := e.Ending(); ending != "" {
@@ -61,11 +61,12 @@ func evidenceRecords(evidence []model.Evidence) []EvidenceRecord {
 func (r *EvidenceRecord) toEvidence() model.Evidence {
 	classes := []string{model.Finding.String(), model.Admission.String(), model.Refusal.String()}
 	e := model.Evidence{
-		Class: model.Class(max(slices.Index(classes, r.Class), 0)), Object: model.Ref{Kind: model.KindOf(r.Group, r.Kind), Name: r.Name},
-		UID: r.UID, At: r.At, Renewed: r.At, Action: model.ActionOf(r.Action), FirstClean: r.FirstClean,
+		Class: model.Class(max(slices.Index(classes, r.Class), 0)),
+		UID:   r.UID, At: r.At, Renewed: r.At, Action: model.ActionOf(r.Action), FirstClean: r.FirstClean,
 		Spec: r.Revision, Policy: r.Policy, NamespaceLabels: r.NamespaceLabels,
-		Stuck: r.Stuck, Indirect: r.Indirect, WorkloadSeen: r.WorkloadSeen, WasListed: r.WasListed, Basis: lifecycle.Named(r.Basis),
+		Role: model.RoleOf(r.Stuck, r.Indirect), WorkloadSeen: r.WorkloadSeen, WasListed: r.WasListed, Basis: lifecycle.Named(r.Basis),
 	}
+	e.SetObject(&model.Ref{Kind: model.KindOf(r.Group, r.Kind), Name: r.Name})
 	if e.Basis != nil {
 		e.Closed = r.Closed
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/deliver"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
 )
 
@@ -65,7 +66,7 @@ func TestOnlyAChangeThatMattersIsWrittenAndOnlyToItsShard(t *testing.T) {
 	if len(store.written) > 0 {
 		t.Fatalf("new times had shards %q written", store.written)
 	}
-	entries[7].Episode.Action = violation.Deny
+	setAction(entries[7], violation.Deny)
 	r.Touched(entries[7])
 	r.mustSave()
 	if !slices.Equal(store.written, []string{r.Shards.places[entries[7]].shard.name}) {
@@ -77,7 +78,7 @@ func TestAChangeDuringASaveThatIsTakenBackIsWritten(t *testing.T) {
 	store, r, _ := saveSeveral(t)
 	first, last := r.Shards.all["0000"].entries[0], r.Shards.all["0001"].entries[0]
 	set := func(e *deliver.Entry, action violation.Action) {
-		e.Episode.Action = action
+		setAction(e, action)
 		r.Touched(e)
 	}
 	set(first, violation.Deny)
@@ -92,7 +93,7 @@ func TestAChangeDuringASaveThatIsTakenBackIsWritten(t *testing.T) {
 	set(last, violation.Deny)
 	r.mustSave()
 	for e := range open(t, store).ledger.Entries() {
-		if e.Episode.Action == violation.DryRun {
+		if e.Episode.Facts().Action == violation.DryRun {
 			t.Errorf("%s is stored as it was for a moment", e.Episode.Workload)
 		}
 	}
@@ -166,7 +167,7 @@ func overgrown(t *testing.T) (*spy, *rig) {
 	entries := r.add(0, 20)
 	r.mustSave()
 	for _, e := range entries {
-		e.Episode.Rule = noise(random, maxShard/8)
+		e.Episode.Edit(func(c *model.Common) { c.Rule = noise(random, maxShard/8) })
 		r.Touched(e)
 	}
 	store.written = nil
@@ -214,7 +215,7 @@ func TestOfTwoCopiesTheOneThatCameFurtherIsKept(t *testing.T) {
 			store.plant(t, name, data)
 		}
 		r := open(t, store)
-		if kept := slices.Collect(r.ledger.Entries()); len(kept) != 1 || kept[0].Episode.Reason != violation.Fixed {
+		if kept := slices.Collect(r.ledger.Entries()); len(kept) != 1 || kept[0].Episode.Reason() != violation.Fixed {
 			t.Fatalf("%d entries were kept, and not just the one that ended", len(kept))
 		}
 		r.mustSave()

@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
@@ -9,6 +10,7 @@ import (
 	"github.com/violation-exporter/violation-exporter/exporter/internal/lifecycle"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/track"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
 )
 
@@ -80,19 +82,22 @@ func (r Record) clone() *Record {
 func recordOf(entry *deliver.Entry) Record {
 	e := entry.Episode
 	r := Record{
-		Cluster: e.Cluster, Identity: e.Identity, Facts: e.Facts, Episode: e.ID, Generation: e.Generation, Scheme: decode.HashScheme(),
-		Foreign: foreign(model.RefOf(e.Workload).Kind), GroupGuessed: e.GroupGuessed, GroupInFingerprint: e.GroupInFingerprint,
-		NamespaceSeen: e.NamespaceSeen, ReportedSeverity: e.ReportedSeverity, Exception: e.Exception,
+		Cluster: e.Common().Cluster, Identity: e.Identity(), Facts: e.Facts(), Episode: e.ID, Generation: e.Generation, Scheme: decode.HashScheme(),
+		Foreign: foreign(e.Workload.Kind), GroupGuessed: e.GroupGuessed, GroupInFingerprint: e.GroupInFingerprint,
+		NamespaceSeen: e.NamespaceSeen, ReportedSeverity: e.Common().ReportedSeverity, Exception: e.Common().Exception,
 		Opened: e.Opened, Changed: e.Changed, FirstSeen: e.FirstSeen, User: e.User(),
-		LastSeen: e.LastSeen, Count: e.Count, Objects: uint32(e.ObjectCount), EarlierUsers: e.Users[min(len(e.Users), 1):],
+		LastSeen: e.LastSeen, Count: int(e.Count), Objects: uint32(e.ObjectCount),
 		Evidence: evidenceRecords(e.Evidence), Release: releaseRecord(e.Release), Saved: entry.Save(),
 	}
 	r.Message, _ = model.Shorten(e.Message(), maxStoredMessage)
-	if e.LearntKind != e.PolicyKind {
-		r.LearntKind = e.LearntKind
+	if e.Users.Len() > 1 {
+		r.EarlierUsers = e.Users.Slice()[1:]
+	}
+	if e.LearntKind() != e.PolicyKind() {
+		r.LearntKind = e.LearntKind()
 	}
 	if e.Ended != 0 {
-		r.Cleared, r.Ended, r.Reason = e.Improved, e.Ended, e.Reason
+		r.Cleared, r.Ended, r.Reason = e.Improved, e.Ended, e.Reason()
 		if e.Basis != nil {
 			r.Basis = e.Basis.Name
 		}
@@ -101,17 +106,23 @@ func recordOf(entry *deliver.Entry) Record {
 }
 
 // ToEpisode is the reverse of recordOf.
-func (r *Record) ToEpisode() model.Episode {
-	e := model.Episode{
-		Cluster: r.Cluster, Identity: r.Identity, Facts: model.InternFacts(r.Facts), ID: r.Episode, Generation: r.Generation,
+func (r *Record) ToEpisode() track.Stored {
+	e := track.Stored{Message: r.Message, Episode: model.Episode{
+		Namespace: r.Namespace, Workload: model.RefOf(r.Workload), ID: r.Episode, Generation: r.Generation,
 		GroupGuessed: r.GroupGuessed, GroupInFingerprint: r.GroupInFingerprint, NamespaceSeen: r.NamespaceSeen,
-		LearntKind: cmp.Or(r.LearntKind, r.PolicyKind), ReportedSeverity: r.ReportedSeverity,
-		Reason: r.Reason, Basis: lifecycle.Named(r.Basis), Exception: r.Exception, Release: r.Release.toRelease(),
+		Basis: lifecycle.Named(r.Basis), Release: r.Release.toRelease(),
 		Opened: r.Opened, Changed: r.Changed, Improved: r.Cleared, Ended: r.Ended, FirstSeen: r.FirstSeen, LastSeen: r.LastSeen,
-		Count: r.Count, ObjectCount: int(r.Objects), Messages: []string{r.Message}, Users: append([]string{r.User}, r.EarlierUsers...),
+		Count: int32(min(r.Count, math.MaxInt32)), ObjectCount: int32(min(r.Objects, math.MaxInt32)),
+	}}
+	e.SetCommon(model.Common{
+		Cluster: r.Cluster, Engine: r.Engine, PolicyKind: r.PolicyKind, Policy: r.Policy, Rule: r.Rule, LearntKind: cmp.Or(r.LearntKind, r.PolicyKind),
+		Facts: r.Facts, ReportedSeverity: r.ReportedSeverity, Reason: r.Reason, Exception: r.Exception,
+	})
+	if r.User != "" {
+		e.Users = append([]string{r.User}, r.EarlierUsers...)
 	}
 	if r.Scheme == "" {
-		r.upgrade(&e)
+		r.upgrade(&e.Episode)
 		return e
 	}
 	e.Evidence = make([]model.Evidence, 0, len(r.Evidence))

@@ -143,6 +143,10 @@ func (r *rig) add(first, n int) []*deliver.Entry {
 	return entries
 }
 
+func setAction(e *deliver.Entry, action violation.Action) {
+	e.Episode.Edit(func(c *model.Common) { c.Facts.Action = action })
+}
+
 func (r *rig) mustSave() {
 	r.tb.Helper()
 	if err := r.Save(r.tb.Context(), noLimit); err != nil {

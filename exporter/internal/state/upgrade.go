@@ -11,7 +11,7 @@ import (
 // things fixed without proof. So its verdicts are judged again.
 func (r *Record) upgrade(e *model.Episode) {
 	workload := firstReleaseKind(r.Workload.Kind, r.Foreign)
-	e.Workload.Group = workload.Group()
+	e.Workload.Kind = workload
 	e.GroupGuessed = r.Foreign || workload.Group() == "" && workload != model.Pod && workload != model.Namespace
 
 	anyLive := slices.ContainsFunc(r.Evidence, func(old EvidenceRecord) bool { return old.Verdict == live })
@@ -24,7 +24,7 @@ func (r *Record) upgrade(e *model.Episode) {
 			continue
 		}
 		evidence := old.toEvidence()
-		evidence.Object.Kind = firstReleaseKind(old.Kind, old.Foreign)
+		evidence.SetObject(&model.Ref{Kind: firstReleaseKind(old.Kind, old.Foreign), Name: old.Name})
 		evidence.WorkloadSeen = old.Spec != 0
 		e.Evidence = append(e.Evidence, evidence)
 	}

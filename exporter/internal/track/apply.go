@@ -41,7 +41,7 @@ func (t *Tracker) advance(v *tracked, now schedule.Instant) {
 // decide has the rules judge one piece of evidence, and notes their verdict on it.
 func (t *Tracker) decide(j judge, e *model.Evidence) {
 	before := *e
-	if e.Listed || e.Basis == lifecycle.Stuck || e.Basis == lifecycle.StillRefused {
+	if e.Listed() || e.Basis == lifecycle.Stuck || e.Basis == lifecycle.StillRefused {
 		// A source has confirmed it until this moment.
 		e.Renewed = j.now
 	}
@@ -51,9 +51,8 @@ func (t *Tracker) decide(j judge, e *model.Evidence) {
 	e.Basis = lifecycle.Keep(e, decided, o.Observation)
 	e.Holder, e.SomePass, e.GivenUp, e.Dirty = o.holder, o.somePass, o.givenUp, false
 
-	e.Listed = e.Basis == lifecycle.Listed
 	switch {
-	case e.Listed:
+	case e.Listed():
 		e.WasListed, e.Renewed, e.FirstClean = true, j.now, 0
 		j.catchUpVersions(e)
 	case o.Check == model.AuditClean && e.FirstClean == 0 && !o.Refusal:
@@ -66,7 +65,7 @@ func (t *Tracker) decide(j judge, e *model.Evidence) {
 		e.Closed = j.now
 	}
 	if o.exception != "" && (decided == lifecycle.Exception || decided == lifecycle.PossibleException) {
-		j.v.Exception, _ = model.Shorten(o.exception, maxName)
+		j.v.Edit(func(c *model.Common) { c.Exception, _ = model.Shorten(o.exception, maxName) })
 	}
 	if steady(before) != steady(*e) || e.Closed != 0 && e.Basis != before.Basis {
 		j.v.modified = true
@@ -88,18 +87,19 @@ func (t *Tracker) expiry(j judge, e *model.Evidence) schedule.Instant {
 // must hold for resolve_delay, so that a rollout does not flap.
 func (t *Tracker) follow(j judge) {
 	v, now := j.v, j.now
-	reason, facts := v.Basis.Ending, v.Facts
+	reason, facts := v.Basis.Ending, v.Facts()
 	if reason == "" {
 		facts = j.facts(standing)
 	}
-	endingBeginsOrStops := (reason == "") != (v.Reason == "")
+	endingBeginsOrStops := (reason == "") != (v.Reason() == "")
 	switch {
-	case reason == "" && !milder(facts, v.Facts):
+	case reason == "" && !milder(facts, v.Facts()):
 		v.Improved = 0
 	case v.Improved == 0 || endingBeginsOrStops:
 		v.Improved = now
 	}
-	v.Reason, v.modified = reason, v.modified || endingBeginsOrStops
+	v.SetReason(reason)
+	v.modified = v.modified || endingBeginsOrStops
 
 	deadline, upSince := t.nextLook(j)
 	if upSince == schedule.Never {
@@ -118,10 +118,11 @@ func (t *Tracker) follow(j judge) {
 		t.metrics.Ended.WithLabelValues(string(reason)).Inc()
 		t.end(v, now)
 		return
-	case facts != v.Facts:
-		t.tally.add(v.Facts, -1)
+	case facts != v.Facts():
+		t.tally.add(v.Facts(), -1)
 		t.tally.add(facts, 1)
-		v.Facts, v.Changed, v.Improved, v.modified = facts, now, 0, true
+		v.setFacts(facts)
+		v.Changed, v.Improved, v.modified = now, 0, true
 	}
 	t.deadlines.Set(v, deadline)
 	if v.modified {
@@ -140,9 +141,9 @@ func (t *Tracker) nextLook(j judge) (deadline, upSince schedule.Instant) {
 		e := &j.v.Evidence[i]
 		upSince = max(upSince, j.upSince(e))
 		switch {
-		case e.Listed && compare(e.Policy, j.policy.Version.Hash) == lifecycle.Changed:
+		case e.Listed() && compare(e.Policy, j.policy.Version.Hash) == lifecycle.Changed:
 			deadline = min(deadline, j.now.Add(staleCheck))
-		case !e.Listed && e.Ending() == "":
+		case !e.Listed() && e.Ending() == "":
 			// Evidence that is stuck outlasts its expiry.
 			if expiry := t.expiry(j, e); expiry > j.now {
 				deadline = min(deadline, expiry)
@@ -154,11 +155,12 @@ func (t *Tracker) nextLook(j judge) (deadline, upSince schedule.Instant) {
 
 // refreshPolicyInfo keeps the last that was known of a policy that is gone.
 func (t *Tracker) refreshPolicyInfo(v *tracked, policy engine.PolicyState) {
-	if policy.Policy != nil && policy.Info != v.PolicyInfo {
-		v.PolicyInfo, v.modified = policy.Info, true
+	if policy.Policy != nil && policy.Info != v.Common().PolicyInfo {
+		v.Edit(func(c *model.Common) { c.PolicyInfo = policy.Info })
+		v.modified = true
 	}
-	if policy.Template != nil {
-		v.TemplateInfo = policy.Template
+	if policy.Template != nil && policy.Template != v.Common().TemplateInfo {
+		v.Edit(func(c *model.Common) { c.TemplateInfo = policy.Template })
 	}
 }
 
@@ -172,16 +174,16 @@ func (t *Tracker) handOver(v *tracked, owner model.Ref, now schedule.Instant) {
 			continue
 		}
 		s := model.Sighting{
-			Class: e.Class, Indirect: e.Indirect, Object: model.Key{Namespace: v.Namespace, Ref: e.Object}, UID: e.UID,
-			Engine: v.Engine, PolicyKind: v.LearntKind, Policy: v.Policy, Rule: v.Rule, Action: e.Action.Public(),
-			Severity: v.ReportedSeverity, Message: v.Message(), User: v.User(), First: e.At, At: e.At, Count: 1,
+			Class: e.Class, Indirect: e.Indirect(), Object: model.Key{Namespace: v.Namespace, Ref: e.Object()}, UID: e.UID,
+			Engine: v.Engine(), PolicyKind: v.LearntKind(), Policy: v.Policy(), Rule: v.Rule(), Action: e.Action.Public(),
+			Severity: v.Common().ReportedSeverity, Message: v.Message(), User: v.User(), First: e.At, At: e.At, Count: 1,
 		}
 		if v.Release != nil {
 			s.Release = *v.Release
 		}
 		p := model.Placement{Workload: owner}
-		if e.Stuck {
-			s.Source, p.Controller = model.FailedCreate, e.Object
+		if e.Stuck() {
+			s.Source, p.Controller = model.FailedCreate, e.Object()
 		}
 		t.Add(&s, p, now)
 	}

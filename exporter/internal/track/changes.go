@@ -37,7 +37,7 @@ func (t *Tracker) reroute(v *tracked) {
 // WorkloadChanged says that a workload has changed, or which of its revisions
 // and runs are current. relabelled says that its labels have.
 func (t *Tracker) WorkloadChanged(workload model.Key, relabelled bool) {
-	for _, v := range t.ofWorkload(workload) {
+	for v := range t.ofWorkload(workload) {
 		v.modified = v.modified || relabelled
 		t.rejudge(v)
 	}
@@ -46,7 +46,7 @@ func (t *Tracker) WorkloadChanged(workload model.Key, relabelled bool) {
 // ObjectChanged says that one of a workload's objects has come or gone. Its
 // cost does not depend on how many there are.
 func (t *Tracker) ObjectChanged(workload model.Key, object model.Ref) {
-	for _, v := range t.ofWorkload(workload) {
+	for v := range t.ofWorkload(workload) {
 		t.rejudgeFor(object, v)
 	}
 }
@@ -56,7 +56,7 @@ func (t *Tracker) ObjectChanged(workload model.Key, object model.Ref) {
 func (t *Tracker) ObjectReported(subject *cluster.Subject) {
 	t.objectChecked(subject.Key, func(workload model.Key) iter.Seq[*tracked] {
 		if subject.HasAlias {
-			return slices.Values(t.ofWorkload(workload))
+			return t.ofWorkload(workload)
 		}
 		return t.ofRules(workload, subject.Rules())
 	})
@@ -66,8 +66,8 @@ func (t *Tracker) ObjectReported(subject *cluster.Subject) {
 func (t *Tracker) ObjectAudited(object model.Key, policy string) {
 	t.objectChecked(object, func(workload model.Key) iter.Seq[*tracked] {
 		return func(yield func(*tracked) bool) {
-			for _, v := range t.ofWorkload(workload) {
-				if v.Policy == policy && !yield(v) {
+			for v := range t.ofWorkload(workload) {
+				if v.Policy() == policy && !yield(v) {
 					return
 				}
 			}
@@ -103,17 +103,17 @@ func (t *Tracker) bearsOn(object model.Ref, v *tracked, e *model.Evidence) bool 
 	switch {
 	case e.Class == model.Refusal:
 		return true
-	case object.Kind != e.Object.Kind:
+	case object.Kind != e.Object().Kind:
 		return false
-	case e.Holder == "" || e.Holder == object.Name:
+	case e.Holder == 0 || e.Holder == object.Hash():
 		return true
-	case e.Listed || e.SomePass:
+	case e.Listed() || e.SomePass:
 		// Whatever the others do, the holder keeps it as it is.
 		return false
 	default:
 		// No object has passed yet, and this may be the first.
 		cached := t.cache.Get(v.Namespace, object)
-		return cached != nil && t.Engines.Named(v.Engine).Check(t.cache, v.rule(), cached.Key, cached).Outcome.Clears()
+		return cached != nil && t.Engines.Named(v.Engine()).Check(t.cache, v.rule(), cached.Key, cached).Outcome.Clears()
 	}
 }
 
@@ -130,8 +130,9 @@ func (t *Tracker) NamespaceChanged(namespace string) {
 // PolicyChanged has a policy's episodes judged again.
 func (t *Tracker) PolicyChanged(p *cluster.Policy) {
 	for v := range t.byPolicy[p.Name] {
-		if v.LearntKind == "" && v.Engine == p.Engine && (p.Namespace == "" || p.Namespace == v.Namespace) {
-			v.LearntKind, v.modified = p.Kind, true
+		if v.LearntKind() == "" && v.Engine() == p.Engine && (p.Namespace == "" || p.Namespace == v.Namespace) {
+			v.Edit(func(c *model.Common) { c.LearntKind = p.Kind })
+			v.modified = true
 		}
 		t.rejudge(v)
 	}
@@ -141,7 +142,7 @@ func (t *Tracker) PolicyChanged(p *cluster.Policy) {
 func (t *Tracker) ExceptionChanged(e *cluster.Exception) {
 	rejudge := func(episodes iter.Seq[*tracked]) {
 		for v := range episodes {
-			if v.Engine == e.Engine && v.mayBeCovered(e) {
+			if v.Engine() == e.Engine && v.mayBeCovered(e) {
 				t.rejudge(v)
 			}
 		}
@@ -163,7 +164,7 @@ func (t *Tracker) ExceptionChanged(e *cluster.Exception) {
 }
 
 func (v *tracked) mayBeCovered(exception *cluster.Exception) bool {
-	workload := model.Key{Namespace: v.Namespace, Ref: v.workload}
+	workload := model.Key{Namespace: v.Namespace, Ref: v.Workload}
 	return slices.ContainsFunc(v.Evidence, func(e model.Evidence) bool { return exception.Covers(workload, e.Class) != model.NotCovered })
 }
 
@@ -190,8 +191,8 @@ func (t *Tracker) Unnamed(p *cluster.Policy) int {
 	}
 	unnamed := p.Audit.Omitted + len(p.Audit.Listed)
 	for v := range t.byPolicy[p.Name] {
-		if v.LearntKind == p.Kind && !v.Blocked && v.Reason == "" {
-			unnamed -= v.ObjectCount
+		if v.LearntKind() == p.Kind && !v.Facts().Blocked && v.Reason() == "" {
+			unnamed -= int(v.ObjectCount)
 		}
 	}
 	return min(max(unnamed, 0), p.Audit.Omitted)

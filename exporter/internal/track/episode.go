@@ -17,7 +17,7 @@ const namespaceWait = time.Second
 // awaitNamespace holds a new episode back while its Namespace may be yet to
 // arrive, since without its labels the wrong team would be told.
 func (t *Tracker) awaitNamespace(v *tracked, now schedule.Instant) bool {
-	if v.Opened != 0 || !t.started || v.Namespace == "" || v.workload.Kind == model.Namespace ||
+	if v.Opened != 0 || !t.started || v.Namespace == "" || v.Workload.Kind == model.Namespace ||
 		!t.cache.Listed(model.Namespace) || t.cache.Namespace(v.Namespace) != nil {
 		return false
 	}
@@ -40,18 +40,18 @@ func (t *Tracker) begin(j judge) bool {
 	proven := v.Basis.Ending == violation.Fixed || v.Basis.Ending == violation.Exempted
 	switch {
 	case t.resuming && proven && v.Basis != lifecycle.OutOfScope:
-		v.Facts = j.facts(everything)
+		v.setFacts(j.facts(everything))
 	case v.Basis.Ending == "" && !j.outdated() && !t.auditedSince(v) && !t.deletedDuringFailover(j):
-		v.Facts = j.facts(standing)
+		v.setFacts(j.facts(standing))
 	default:
 		t.metrics.Ignored.WithLabelValues("history").Inc()
-		v.Reason = violation.Expired
+		v.SetReason(violation.Expired)
 		t.end(v, now)
 		return false
 	}
 	v.Opened, v.Changed, v.modified = now, now, false
-	t.tally.add(v.Facts, 1)
-	t.metrics.Opened.WithLabelValues(v.Engine).Inc()
+	t.tally.add(v.Facts(), 1)
+	t.metrics.Opened.WithLabelValues(v.Engine()).Inc()
 	t.observer.Changed(&v.Episode, now)
 	return true
 }
@@ -69,11 +69,11 @@ func (t *Tracker) auditedSince(v *tracked) bool {
 // this term, about a workload that nothing refused and that is not there.
 func (t *Tracker) deletedDuringFailover(j judge) bool {
 	v := j.v
-	if !t.resuming || j.workload != nil || !t.cache.Listed(v.workload.Kind) {
+	if !t.resuming || j.workload != nil || !t.cache.Listed(v.Workload.Kind) {
 		return false
 	}
 	onlyWarned := !slices.ContainsFunc(v.Evidence, func(e model.Evidence) bool { return e.Class != model.Admission })
-	return onlyWarned && !slices.ContainsFunc(t.ofWorkload(j.key(v.workload)), (*tracked).refused)
+	return onlyWarned && !slices.ContainsFunc(slices.Collect(t.ofWorkload(j.key(v.Workload))), (*tracked).refused)
 }
 
 // outdated reports whether all that stands against a workload is what was said,
@@ -81,7 +81,7 @@ func (t *Tracker) deletedDuringFailover(j judge) bool {
 func (j judge) outdated() bool {
 	edited := j.workload.Spec().Latest.Second()
 	return !slices.ContainsFunc(j.v.Evidence, func(e model.Evidence) bool {
-		gone := e.Class != model.Refusal && !e.Listed && e.Object != j.v.workload && j.cache.Get(j.v.Namespace, e.Object) == nil
+		gone := e.Class != model.Refusal && !e.Listed() && e.Object() != j.v.Workload && j.cache.Get(j.v.Namespace, e.Object()) == nil
 		return e.Ending() == "" && (!gone || edited <= e.At.Second())
 	})
 }
@@ -90,9 +90,9 @@ func (j judge) outdated() bool {
 // fingerprint only where it must be, to part two workloads of one kind and name.
 func (t *Tracker) identify(v *tracked) {
 	for other := range t.named(v.name()) {
-		rival := other.workload != v.workload && other.PolicyKind == v.PolicyKind && !other.GroupInFingerprint
+		rival := other.Workload != v.Workload && other.PolicyKind() == v.PolicyKind() && !other.GroupInFingerprint
 		// Of two that begin together, the same one always gets the plain fingerprint.
-		first := other.Opened != 0 || other.Ended == 0 && other.Workload.Group < v.Workload.Group
+		first := other.Opened != 0 || other.Ended == 0 && other.Workload.Kind.Group() < v.Workload.Kind.Group()
 		v.GroupInFingerprint = v.GroupInFingerprint || rival && first
 	}
 	v.SetKey()
@@ -106,11 +106,11 @@ func (t *Tracker) identify(v *tracked) {
 // end makes an ending final. The episode is then remembered for a while.
 func (t *Tracker) end(v *tracked, now schedule.Instant) {
 	if v.Open() {
-		t.tally.add(v.Facts, -1)
+		t.tally.add(v.Facts(), -1)
 	}
 	v.Ended, v.seen = now, nil
 	if v.Basis != lifecycle.Exception && v.Basis != lifecycle.PossibleException {
-		v.Exception = ""
+		v.Edit(func(c *model.Common) { c.Exception = "" })
 	}
 	t.retire(v)
 	delete(t.suspended, v)
@@ -131,41 +131,4 @@ func (t *Tracker) forget(v *tracked) {
 	t.remembered.Set(v.Namespace, v, schedule.Never)
 	t.remove(v)
 	t.observer.Forgotten(&v.Episode)
-}
-
-// Restore takes a stored episode, and returns the one that it now tracks. The
-// episodes of one violation must come oldest first.
-func (t *Tracker) Restore(stored model.Episode, now schedule.Instant) *model.Episode {
-	v := &tracked{Episode: stored}
-	intern := t.cache.Intern
-	v.workload = t.cache.InternRef(model.Key{Namespace: v.Namespace, Ref: model.RefOf(v.Workload)})
-	v.Cluster, v.Namespace, v.Workload = intern(v.Cluster), intern(v.Namespace), v.workload.Public()
-	v.Engine, v.Policy, v.Rule = intern(v.Engine), intern(v.Policy), intern(v.Rule)
-	v.PolicyKind, v.LearntKind = intern(v.PolicyKind), intern(v.LearntKind)
-	v.SetKey()
-	t.restoreSamples(v)
-
-	for _, previous := range slices.Collect(t.named(v.name())) {
-		sameWorkload := previous.workload == v.workload || previous.GroupGuessed || v.GroupGuessed
-		if !sameWorkload || previous.LearntKind != v.LearntKind {
-			continue
-		}
-		// A crash between two shards' writes can leave an episode open beside its successor.
-		if previous.Ended == 0 {
-			previous.Reason, previous.Basis = violation.Expired, nil
-			t.end(previous, now)
-		}
-		t.forget(previous)
-	}
-	t.insert(v)
-	t.linkRelease(v)
-	if v.Ended == 0 && v.hasOtherKinds() {
-		t.needKinds(v, now)
-	}
-	if v.Ended != 0 {
-		t.remembered.Set(v.Namespace, v, v.Ended)
-	} else if v.Opened != 0 {
-		t.tally.add(v.Facts, 1)
-	}
-	return &v.Episode
 }

@@ -14,6 +14,10 @@ var standing = lifecycle.Stands
 // everything picks all evidence, for the facts of an episode that is over before it is told.
 func everything(*model.Evidence, []model.Evidence) bool { return true }
 
+func (v *tracked) setFacts(facts violation.Facts) {
+	v.Edit(func(c *model.Common) { c.Facts = facts })
+}
+
 // facts sums up the evidence that counts.
 func (j judge) facts(counts func(*model.Evidence, []model.Evidence) bool) violation.Facts {
 	var f violation.Facts
@@ -22,7 +26,7 @@ func (j judge) facts(counts func(*model.Evidence, []model.Evidence) bool) violat
 		switch e := &j.v.Evidence[i]; {
 		case !counts(e, j.v.Evidence):
 		case e.Class == model.Refusal:
-			f.Blocked, f.Stuck = true, f.Stuck || e.Stuck && !e.GivenUp
+			f.Blocked, f.Stuck = true, f.Stuck || e.Stuck() && !e.GivenUp
 		case j.policy.Action != "" && compare(e.Policy, j.policy.Version.Hash) == lifecycle.Changed:
 			// What was said under an earlier version of the policy gives way to the policy itself.
 			strongest = max(strongest, model.ActionOf(j.policy.Action))
@@ -30,7 +34,7 @@ func (j judge) facts(counts func(*model.Evidence, []model.Evidence) bool) violat
 			strongest = max(strongest, e.Action)
 		}
 	}
-	f.Action = cmp.Or(strongest.Public(), j.v.Action, violation.Audit)
+	f.Action = cmp.Or(strongest.Public(), j.v.Facts().Action, violation.Audit)
 	if f.Blocked {
 		f.Action = violation.Deny
 	}
@@ -49,9 +53,9 @@ func (j judge) severity(f violation.Facts) violation.Severity {
 	switch {
 	case j.policy.TenantOwned:
 	case j.policy.Policy != nil:
-		annotated, engines = j.policy.Severity, cmp.Or(j.policy.EngineSeverity, j.v.ReportedSeverity)
+		annotated, engines = j.policy.Severity, cmp.Or(j.policy.EngineSeverity, j.v.Common().ReportedSeverity)
 	default:
-		engines = j.v.ReportedSeverity
+		engines = j.v.Common().ReportedSeverity
 	}
 	switch {
 	case annotated != "":

@@ -17,16 +17,16 @@ import (
 // break, preferring one that has the same message. It is empty if there is none.
 func (t *Tracker) likelyRule(s *model.Sighting, p model.Placement) string {
 	var rule string
-	for _, v := range t.ofWorkload(model.Key{Namespace: s.Object.Namespace, Ref: p.Workload}) {
-		if v.Engine != s.Engine || v.Policy != s.Policy || v.Rule == "" {
+	for v := range t.ofWorkload(model.Key{Namespace: s.Object.Namespace, Ref: p.Workload}) {
+		if v.Engine() != s.Engine || v.Policy() != s.Policy || v.Rule() == "" {
 			continue
 		}
 		if t.hasMessage(v, s.Message) {
-			return v.Rule
+			return v.Rule()
 		}
 		// A refusal must not make an audit-only rule look blocked.
 		if rule == "" && (s.Class != model.Refusal || v.refused()) {
-			rule = v.Rule
+			rule = v.Rule()
 		}
 	}
 	return rule
@@ -45,19 +45,19 @@ func (t *Tracker) joinExact(s *model.Sighting, now schedule.Instant) bool {
 	}
 	var joined bool
 	for _, v := range slices.Collect(namespace.byWorkload.Values()) {
-		if v.Engine != s.Engine || v.Policy != s.Policy || v.Rule != s.Rule || !t.quotes(s, v) {
+		if v.Engine() != s.Engine || v.Policy() != s.Policy || v.Rule() != s.Rule || !t.quotes(s, v) {
 			continue
 		}
 		sameRelease := v.Release != nil && v.Release.Key == s.Release.Key
 		i := slices.IndexFunc(v.Evidence, func(e model.Evidence) bool {
-			return e.Class == model.Refusal && !e.Indirect && !e.Stuck && (sameRelease || s.At.Sub(e.At).Abs() <= quoteDelay)
+			return e.Class == model.Refusal && !e.Indirect() && !e.Stuck() && (sameRelease || s.At.Sub(e.At).Abs() <= quoteDelay)
 		})
 		if i < 0 {
 			continue
 		}
 		exact := *s
-		exact.Object, exact.UID, exact.Indirect = model.Key{Namespace: v.Namespace, Ref: v.Evidence[i].Object}, v.Evidence[i].UID, false
-		t.Add(&exact, model.Placement{Workload: v.workload, GroupGuessed: v.GroupGuessed}, now)
+		exact.Object, exact.UID, exact.Indirect = model.Key{Namespace: v.Namespace, Ref: v.Evidence[i].Object()}, v.Evidence[i].UID, false
+		t.Add(&exact, model.Placement{Workload: v.Workload, GroupGuessed: v.GroupGuessed}, now)
 		joined = true
 	}
 	return joined
@@ -66,7 +66,7 @@ func (t *Tracker) joinExact(s *model.Sighting, now schedule.Instant) bool {
 // quotes reports whether a sighting has one of an episode's messages. Either may have been cut short.
 func (t *Tracker) quotes(s *model.Sighting, v *tracked) bool {
 	text := strings.TrimSpace(s.Message)
-	return t.hasMessage(v, text) || slices.ContainsFunc(v.Messages, func(known string) bool { return model.CutFrom(known, text) })
+	return t.hasMessage(v, text) || v.Messages.ContainsFunc(func(known string) bool { return model.CutFrom(known, text) })
 }
 
 func (v *tracked) refused() bool {

@@ -3,6 +3,7 @@ package track
 import (
 	"hash/maphash"
 	"iter"
+	"slices"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
@@ -27,7 +28,8 @@ type index struct {
 // namespaceIndex is one namespace's share of the index.
 type namespaceIndex struct {
 	schedule.Slot
-	byWorkload    multimap.Map[model.Ref, *tracked]
+	// byWorkload is by Ref.Hash.
+	byWorkload    multimap.Sparse[model.Hash, *tracked]
 	active, ended int
 	// awaitedUntil ends the wait for a Namespace that is not cached.
 	awaitedUntil schedule.Instant
@@ -38,7 +40,7 @@ type namespaceIndex struct {
 type name struct{ namespace, kind, workload, engine, policy, rule string }
 
 func (v *tracked) name() name {
-	return name{v.Namespace, v.Workload.Kind, v.Workload.Name, v.Engine, v.Policy, v.Rule}
+	return name{v.Namespace, v.Workload.Kind.Name(), v.Workload.Name, v.Engine(), v.Policy(), v.Rule()}
 }
 
 func newIndex() index {
@@ -60,13 +62,13 @@ func (x *index) workloadHash(namespace, kind, name string) uint64 {
 // ofRules yields a workload's episodes of some rules that have not ended, however many others it has.
 func (x *index) ofRules(workload model.Key, rules iter.Seq[uint64]) iter.Seq[*tracked] {
 	return func(yield func(*tracked) bool) {
-		if len(x.ofWorkload(workload)) == 0 {
+		if s := x.namespaces[workload.Namespace]; s == nil || !s.byWorkload.Has(workload.Hash()) {
 			return
 		}
 		hash := x.workloadHash(workload.Namespace, workload.Kind.Name(), workload.Name)
 		for rule := range rules {
 			for v := range x.byName.Get(hash + rule) {
-				if v.Ended == 0 && v.workload == workload.Ref && !yield(v) {
+				if v.Ended == 0 && v.Workload == workload.Ref && !yield(v) {
 					return
 				}
 			}
@@ -90,12 +92,12 @@ func (x *index) named(n name) iter.Seq[*tracked] {
 func (x *index) find(s *model.Sighting, p model.Placement) *tracked {
 	var loose *tracked
 	for v := range x.named(name{s.Object.Namespace, p.Workload.Kind.Name(), p.Workload.Name, s.Engine, s.Policy, s.Rule}) {
-		sameGroup, sameKind := v.workload == p.Workload, v.LearntKind == s.PolicyKind
+		sameGroup, sameKind := v.Workload == p.Workload, v.LearntKind() == s.PolicyKind
 		if sameGroup && sameKind {
 			return v
 		}
 		groupFits := sameGroup || v.GroupGuessed || p.GroupGuessed
-		kindFits := sameKind || v.LearntKind == "" || s.PolicyKind == ""
+		kindFits := sameKind || v.LearntKind() == "" || s.PolicyKind == ""
 		if groupFits && kindFits && (loose == nil || loose.Ended != 0) {
 			loose = v
 		}
@@ -107,7 +109,7 @@ func (x *index) insert(v *tracked) {
 	x.byName.Add(x.hash(v.name()), v)
 	s := x.namespaces[v.Namespace]
 	if s == nil {
-		s = &namespaceIndex{byWorkload: multimap.Map[model.Ref, *tracked]{}}
+		s = &namespaceIndex{byWorkload: multimap.NewSparse[model.Hash, *tracked]()}
 		x.namespaces[v.Namespace] = s
 	}
 	if v.Ended != 0 {
@@ -117,8 +119,8 @@ func (x *index) insert(v *tracked) {
 	s.active++
 	x.active++
 	x.largest.Set(s, s.active)
-	s.byWorkload.Add(v.workload, v)
-	x.byPolicy.Add(v.Policy, v)
+	s.byWorkload.Add(v.Workload.Hash(), v)
+	x.byPolicy.Add(v.Policy(), v)
 }
 
 // retire leaves an episode that has ended in byName alone.
@@ -128,8 +130,8 @@ func (x *index) retire(v *tracked) {
 	s.ended++
 	x.active--
 	x.largest.Set(s, s.active)
-	s.byWorkload.Remove(v.workload, v)
-	x.byPolicy.Remove(v.Policy, v)
+	s.byWorkload.Remove(v.Workload.Hash(), v)
+	x.byPolicy.Remove(v.Policy(), v)
 }
 
 // remove drops an episode that has been retired.
@@ -143,33 +145,30 @@ func (x *index) remove(v *tracked) {
 }
 
 // setGroup gives an episode that has not ended the API group that a source has now named.
-func (x *index) setGroup(v *tracked, workload model.Ref) {
+func (t *Tracker) setGroup(v *tracked, workload model.Ref) {
 	v.GroupGuessed, v.modified = false, true
-	if v.workload == workload {
+	if v.Workload == workload {
 		return
 	}
-	for i := range v.Evidence {
-		if e := &v.Evidence[i]; e.Object == v.workload {
-			e.Object.Kind = workload.Kind
-		}
+	objects := v.Objects.Slice()
+	if i := slices.Index(objects, v.Workload); i >= 0 {
+		objects[i].Kind = workload.Kind
 	}
-	for i := range v.Objects {
-		if v.Objects[i] == v.workload {
-			v.Objects[i].Kind = workload.Kind
-		}
-	}
-	s := x.namespaces[v.Namespace]
-	s.byWorkload.Remove(v.workload, v)
-	v.workload.Kind, v.Workload.Group = workload.Kind, workload.Kind.Group()
-	s.byWorkload.Add(v.workload, v)
+	v.Objects = t.objects.Of(objects...)
+
+	s := t.namespaces[v.Namespace]
+	s.byWorkload.Remove(v.Workload.Hash(), v)
+	v.Workload.Kind = workload.Kind
+	s.byWorkload.Add(v.Workload.Hash(), v)
 }
 
-// ofWorkload returns a workload's episodes that have not ended.
-func (x *index) ofWorkload(workload model.Key) []*tracked {
-	if s := x.namespaces[workload.Namespace]; s != nil {
-		return s.byWorkload[workload.Ref]
+// ofWorkload yields a workload's episodes that have not ended.
+func (x *index) ofWorkload(workload model.Key) iter.Seq[*tracked] {
+	return func(yield func(*tracked) bool) {
+		if s := x.namespaces[workload.Namespace]; s != nil {
+			s.byWorkload.Get(workload.Hash())(yield)
+		}
 	}
-	return nil
 }
 
 // InNamespace returns a namespace's open episodes, in no order.

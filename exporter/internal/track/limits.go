@@ -46,9 +46,9 @@ func (s *namespaceIndex) leastUrgent() *tracked {
 
 func (v *tracked) urgency() int {
 	switch {
-	case v.Stuck:
+	case v.Facts().Stuck:
 		return 2
-	case v.Blocked:
+	case v.Facts().Blocked:
 		return 1
 	default:
 		return 0
@@ -57,11 +57,12 @@ func (v *tracked) urgency() int {
 
 // evict ends an episode at once. Any other ending that it was waiting for is still unproven.
 func (t *Tracker) evict(v *tracked, now schedule.Instant) {
-	v.Reason, v.Basis, v.Improved = lifecycle.OverLimit.Ending, lifecycle.OverLimit, now
+	v.SetReason(lifecycle.OverLimit.Ending)
+	v.Basis, v.Improved = lifecycle.OverLimit, now
 	if v.Opened == 0 {
 		t.identify(v)
 	} else {
-		t.metrics.Ended.WithLabelValues(string(v.Reason)).Inc()
+		t.metrics.Ended.WithLabelValues(string(v.Reason())).Inc()
 	}
 	t.observer.Evicted("violations", v.Namespace)
 	t.end(v, now)

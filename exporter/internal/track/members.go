@@ -10,7 +10,7 @@ import (
 // objects of any other one kind. It sums up the checks of all that there are now:
 // they pass only if one of the current revision does, and none is in doubt.
 func (j judge) observeMembers(e *model.Evidence, o *observed) {
-	if holder := j.cache.Get(j.v.Namespace, model.Ref{Kind: e.Object.Kind, Name: e.Holder}); j.isMember(holder) {
+	if holder := j.cache.ByHash(j.v.Namespace, e.Holder); j.isMember(holder) {
 		if check := j.check(holder.Ref, holder); check.Outcome == model.Failed {
 			o.setFailing(holder, check)
 			return
@@ -18,7 +18,7 @@ func (j judge) observeMembers(e *model.Evidence, o *observed) {
 	}
 
 	s := survey{evidence: e}
-	for member := range j.cache.Members(j.key(j.v.workload), e.Object.Kind) {
+	for member := range j.cache.Members(j.key(j.v.Workload), e.Object().Kind) {
 		check := j.check(member.Ref, member)
 		if check.Outcome == model.Failed {
 			o.setFailing(member, check)
@@ -32,12 +32,12 @@ func (j judge) observeMembers(e *model.Evidence, o *observed) {
 }
 
 func (j judge) isMember(o *cluster.Object) bool {
-	return o != nil && !j.cache.Historic(o) && j.cache.Top(o).Ref == j.v.workload
+	return o != nil && !j.cache.Historic(o) && j.cache.Top(o).Ref == j.v.Workload
 }
 
 func (o *observed) setFailing(member *cluster.Object, check model.Check) {
 	o.setCheck(check)
-	o.Object, o.holder = lifecycle.Present, member.Name
+	o.Object, o.holder = lifecycle.Present, member.Hash()
 }
 
 // survey sums up members of which none fails.
@@ -62,7 +62,7 @@ func (j judge) include(s *survey, member *cluster.Object, check model.Check) {
 	e := s.evidence
 	s.any = member
 	// The sighted object may have been replaced by one of the same name, as a StatefulSet's Pod is.
-	sighted := member.Ref == e.Object && member.Created.Second() <= e.At.Second()
+	sighted := member.Ref == e.Object() && member.Created.Second() <= e.At.Second()
 	current := j.cache.Current(member)
 	change := compare(e.Spec, j.cache.MadeFrom(member))
 	if sighted && immutable(member) && current {
@@ -99,7 +99,7 @@ func (s *survey) conclude(o *observed) {
 		o.Object = lifecycle.Gone
 		return
 	}
-	o.Object, o.Spec, o.holder = lifecycle.Present, s.spec, s.any.Name
+	o.Object, o.Spec, o.holder = lifecycle.Present, s.spec, s.any.Hash()
 	if !s.proof.Outcome.Clears() {
 		s.concludeWithoutProof(o)
 		return
@@ -109,7 +109,7 @@ func (s *survey) conclude(o *observed) {
 		// A Pod that is younger than the proof has had no time to be checked. To
 		// wait for each of those, a workload that keeps scaling would never pass.
 		if d.outcome == model.Inconclusive || d.Created.Second() <= s.lastProof.At.Second() {
-			o.holder = d.Name
+			o.holder = d.Hash()
 			return
 		}
 	}
@@ -120,7 +120,7 @@ func (s *survey) conclude(o *observed) {
 // concludeWithoutProof says that the engine has dropped the members only if it has dropped them all.
 func (s *survey) concludeWithoutProof(o *observed) {
 	for _, d := range s.doubtful {
-		o.holder = d.Name
+		o.holder = d.Hash()
 		if d.outcome != model.NoResult && d.outcome != model.Stale {
 			o.Check = d.outcome
 			return

@@ -21,11 +21,11 @@ type judge struct {
 }
 
 func (v *tracked) rule() model.Rule {
-	return model.Rule{Engine: v.Engine, PolicyKind: v.LearntKind, Policy: v.Policy, Name: v.Rule, Namespace: v.Namespace}
+	return model.Rule{Engine: v.Engine(), PolicyKind: v.LearntKind(), Policy: v.Policy(), Name: v.Rule(), Namespace: v.Namespace}
 }
 
 func (t *Tracker) judge(v *tracked, now schedule.Instant) judge {
-	j := judge{v: v, cache: t.cache, engine: t.Engines.Named(v.Engine), rule: v.rule(), workload: t.cache.Get(v.Namespace, v.workload), now: now}
+	j := judge{v: v, cache: t.cache, engine: t.Engines.Named(v.Engine()), rule: v.rule(), workload: t.cache.Get(v.Namespace, v.Workload), now: now}
 	j.policy = j.engine.Policy(t.cache, j.rule)
 	return j
 }
@@ -37,7 +37,7 @@ type observed struct {
 	checked   schedule.Instant
 	exception string
 	// These go into the evidence's fields of the same names.
-	holder            string
+	holder            model.Hash
 	somePass, givenUp bool
 }
 
@@ -64,13 +64,13 @@ func (j judge) observe(e *model.Evidence, expiry schedule.Instant) observed {
 		o.PolicyChanged = true
 	}
 	switch {
-	case e.Stuck:
+	case e.Stuck():
 		j.observeController(e, &o)
-	case e.Indirect:
+	case e.Indirect():
 		// Nothing that becomes of the workload shows what became of the request.
 	case e.Class == model.Refusal:
 		j.observeRequest(e, &o)
-	case e.Object == v.workload:
+	case e.Object() == v.Workload:
 		j.observeWorkload(e, &o)
 	default:
 		j.observeMembers(e, &o)
@@ -95,7 +95,7 @@ func (j judge) observe(e *model.Evidence, expiry schedule.Instant) observed {
 
 // observeWorkload is for a finding or a warning about the workload itself.
 func (j judge) observeWorkload(e *model.Evidence, o *observed) {
-	if j.workload == nil && j.cache.Listed(e.Object.Kind) {
+	if j.workload == nil && j.cache.Listed(e.Object().Kind) {
 		// It is gone, or was never admitted.
 		return
 	}
@@ -105,7 +105,7 @@ func (j judge) observeWorkload(e *model.Evidence, o *observed) {
 	whole := j.workload.Whole()
 	o.Spec = compare(e.Spec, whole.Hash)
 
-	check := j.check(e.Object, j.workload)
+	check := j.check(e.Object(), j.workload)
 	if check.Outcome == model.AuditClean {
 		neverAdmitted := j.workload == nil && e.Class != model.Finding && !e.WasListed
 		if neverAdmitted || whole.Earliest.Second() > check.At.Second() {
@@ -141,16 +141,16 @@ func (j judge) owner() (model.Ref, bool) {
 	}
 	top := j.cache.Top(j.workload).Ref
 	// An owner whose kind is yet to be listed may have an owner too.
-	return top, top != j.v.workload && !j.cache.Pending(top.Kind)
+	return top, top != j.v.Workload && !j.cache.Pending(top.Kind)
 }
 
 // upSince returns since when all the watches that evidence depends on have been
 // up. It is Never while one is down.
 func (j judge) upSince(e *model.Evidence) schedule.Instant {
-	since := max(j.policy.UpSince, j.releaseUpSince(e), j.cache.UpSince(j.v.workload.Kind, e.Object.Kind))
-	if !j.v.workload.Kind.BuiltIn() {
+	since := max(j.policy.UpSince, j.releaseUpSince(e), j.cache.UpSince(j.v.Workload.Kind, e.Object().Kind))
+	if !j.v.Workload.Kind.BuiltIn() {
 		// While a link in the chain of owners is not listed, the chain ends there.
-		if object := j.cache.Get(j.v.Namespace, e.Object); object != nil {
+		if object := j.cache.Get(j.v.Namespace, e.Object()); object != nil {
 			since = max(since, j.cache.UpSince(j.cache.Top(object).Kind))
 		}
 	}
@@ -158,8 +158,8 @@ func (j judge) upSince(e *model.Evidence) schedule.Instant {
 		// Only another Event would say that it goes on.
 		since = max(since, j.cache.UpSince(model.Event))
 	}
-	if e.Stuck || e.Object.Kind == model.Pod && e.Object != j.v.workload {
-		since = max(since, j.cache.UpSince(model.Pod, makerKind(j.v.workload.Kind)))
+	if e.Stuck() || e.Object().Kind == model.Pod && e.Object() != j.v.Workload {
+		since = max(since, j.cache.UpSince(model.Pod, makerKind(j.v.Workload.Kind)))
 	}
 	return since
 }

@@ -22,7 +22,7 @@ func (j judge) observeRequest(e *model.Evidence, o *observed) {
 		if o.Admitted {
 			o.noteAdmitted(j.check(w.Ref, w), max(refused, spec.Earliest.Second()))
 		}
-	case !j.cache.Listed(j.v.workload.Kind):
+	case !j.cache.Listed(j.v.Workload.Kind):
 		j.observeUnwatched(e, o)
 	}
 
@@ -30,7 +30,7 @@ func (j judge) observeRequest(e *model.Evidence, o *observed) {
 	// another object does not: an engine can warn of a Deployment and refuse its Pods.
 	for i := range j.v.Evidence {
 		later := &j.v.Evidence[i]
-		if later.Class == model.Admission && later.Object == e.Object && later.At.Second() > refused && !o.Admitted {
+		if later.Class == model.Admission && later.Object() == e.Object() && later.At.Second() > refused && !o.Admitted {
 			o.Admitted, o.PolicyChanged = true, true
 		}
 	}
@@ -39,10 +39,10 @@ func (j judge) observeRequest(e *model.Evidence, o *observed) {
 // requested returns the object whose next version would show that a refused request
 // got through, or nil. An edit to an operator's own resource shows nothing of what it makes.
 func (j judge) requested(e *model.Evidence) *cluster.Object {
-	if j.v.workload.Kind.BuiltIn() || e.Object == j.v.workload {
+	if j.v.Workload.Kind.BuiltIn() || e.Object() == j.v.Workload {
 		return j.workload
 	}
-	if object := j.cache.Get(j.v.Namespace, e.Object); object != nil && !immutable(object) {
+	if object := j.cache.Get(j.v.Namespace, e.Object()); object != nil && !immutable(object) {
 		return object
 	}
 	return nil
@@ -51,12 +51,12 @@ func (j judge) requested(e *model.Evidence) *cluster.Object {
 // observeUnwatched looks for traces of a workload that is not cached, and may exist all the same.
 func (j judge) observeUnwatched(e *model.Evidence, o *observed) {
 	refused := e.At.Second()
-	for range j.cache.MembersSince(j.key(j.v.workload), model.ReplicaSet, lastMoment(refused)) {
+	for range j.cache.MembersSince(j.key(j.v.Workload), model.ReplicaSet, lastMoment(refused)) {
 		o.Admitted, o.Spec = true, lifecycle.Changed
 		return
 	}
 	// A report on an object of this name that is not the refused one shows that it was created.
-	check := j.check(e.Object, nil)
+	check := j.check(e.Object(), nil)
 	if e.UID != 0 && check.UID != 0 && check.UID != e.UID && check.At.Second() > refused {
 		o.Admitted = true
 		o.noteAdmitted(check, refused)
@@ -86,9 +86,9 @@ const maxAdmitted = 10
 // controller then gets admitted counts. An edit shows nothing: the new Pods may be
 // refused too, by this policy or by one that comes before it.
 func (j judge) observeController(e *model.Evidence, o *observed) {
-	controller := j.cache.Get(j.v.Namespace, e.Object)
+	controller := j.cache.Get(j.v.Namespace, e.Object())
 	o.givenUp = j.workload != nil && j.workload.Idle
-	o.Stuck = j.lacksPods(controller, e.Object.Kind)
+	o.Stuck = j.lacksPods(controller, e.Object().Kind)
 	if j.jobKeepsTrying(e) {
 		return
 	}
@@ -117,7 +117,7 @@ func (j judge) observeController(e *model.Evidence, o *observed) {
 // lacksPods reports whether a controller, which may be gone, or any revision or run beside it still wants Pods.
 func (j judge) lacksPods(controller *cluster.Object, kind model.Kind) bool {
 	if kind == model.ReplicaSet || kind == model.Job {
-		for sibling := range j.cache.Members(j.key(j.v.workload), kind) {
+		for sibling := range j.cache.Members(j.key(j.v.Workload), kind) {
 			if j.cache.LacksPods(sibling) {
 				return true
 			}
@@ -129,10 +129,10 @@ func (j judge) lacksPods(controller *cluster.Object, kind model.Kind) bool {
 // jobKeepsTrying reports whether a run from before the refusal has had no Pod
 // since. A Job keeps its template, whatever becomes of its CronJob.
 func (j judge) jobKeepsTrying(e *model.Evidence) bool {
-	if e.Object.Kind != model.Job {
+	if e.Object().Kind != model.Job {
 		return false
 	}
-	for job := range j.cache.Members(j.key(j.v.workload), model.Job) {
+	for job := range j.cache.Members(j.key(j.v.Workload), model.Job) {
 		if job.Created.Second() <= e.At.Second() && j.cache.LacksPods(job) {
 			return true
 		}
@@ -143,7 +143,7 @@ func (j judge) jobKeepsTrying(e *model.Evidence) bool {
 // findAdmitted looks for what the controller, or a later revision, made after a time.
 func (j judge) findAdmitted(e *model.Evidence, controller *cluster.Object, since schedule.Instant, o *observed) {
 	// An operator may have several controllers, and the others' Pods show nothing.
-	under := j.key(j.v.workload)
+	under := j.key(j.v.Workload)
 	if controller != nil {
 		under.Ref = controller.Ref
 		if controller.OneOfMany() {
@@ -151,7 +151,7 @@ func (j judge) findAdmitted(e *model.Evidence, controller *cluster.Object, since
 		}
 	}
 	var asked int
-	for made := range j.cache.MembersSince(under, makerKind(e.Object.Kind), since) {
+	for made := range j.cache.MembersSince(under, makerKind(e.Object().Kind), since) {
 		if !j.succeeds(made, e, controller) {
 			continue
 		}
@@ -175,11 +175,11 @@ const lastTry = time.Second
 
 // succeeds reports whether an object is of the refused revision, or of a later one.
 func (j judge) succeeds(made *cluster.Object, e *model.Evidence, controller *cluster.Object) bool {
-	if made.Owner.Ref == e.Object && e.Object.Kind == model.Job {
+	if made.Owner.Ref == e.Object() && e.Object().Kind == model.Job {
 		return true
 	}
 	// With the refused revision deleted, an older one can look current.
-	if parent := j.cache.Parent(made); controller == nil && parent != nil && parent.Kind == e.Object.Kind && parent.Created.Add(lastTry) < e.At {
+	if parent := j.cache.Parent(made); controller == nil && parent != nil && parent.Kind == e.Object().Kind && parent.Created.Add(lastTry) < e.At {
 		return false
 	}
 	return j.cache.Current(made)
@@ -188,7 +188,7 @@ func (j judge) succeeds(made *cluster.Object, e *model.Evidence, controller *clu
 // observeRollback is for a workload that has gone back to Pods that are older than
 // the policy. Nothing is stuck, but only a check shows whether those Pods pass.
 func (j judge) observeRollback(e *model.Evidence, o *observed) {
-	for pod := range j.cache.Members(j.key(j.v.workload), model.Pod) {
+	for pod := range j.cache.Members(j.key(j.v.Workload), model.Pod) {
 		if !j.cache.Current(pod) {
 			continue
 		}

@@ -49,7 +49,7 @@ func (t *Tracker) ReleaseChanged(release model.Key) {
 
 // carried reports whether evidence is of a request by the episode's release.
 func (j judge) carried(e *model.Evidence) bool {
-	return j.v.Release != nil && (e.Indirect || e.Class == model.Refusal && !e.Stuck)
+	return j.v.Release != nil && (e.Indirect() || e.Class == model.Refusal && !e.Stuck())
 }
 
 // releaseUpSince is zero if only Events have told of the release. Its kind may be
@@ -86,7 +86,7 @@ func (j judge) observeRelease(e *model.Evidence, o *observed) {
 		o.Spec, o.Admitted = lifecycle.Unchanged, o.Admitted || synced
 	case lifecycle.Changed:
 		// Where the object is known, only the object shows that it was mended, and not taken out.
-		if synced && e.Indirect && j.targetUnchanged(e) {
+		if synced && e.Indirect() && j.targetUnchanged(e) {
 			o.Spec, o.Admitted = lifecycle.Changed, true
 		}
 	}
@@ -101,8 +101,8 @@ func (j judge) targetUnchanged(e *model.Evidence) bool {
 
 // exceptionKey returns what an exception would have to cover.
 func (j judge) exceptionKey(e *model.Evidence) model.Key {
-	key := j.key(j.v.workload)
-	if e.Indirect && j.v.Release != nil && j.v.Release.Target != "" {
+	key := j.key(j.v.Workload)
+	if e.Indirect() && j.v.Release != nil && j.v.Release.Target != "" {
 		key.Namespace = j.v.Release.Target
 	}
 	return key

@@ -1,10 +1,10 @@
 package track
 
 import (
-	"hash/maphash"
 	"math"
 	"slices"
 
+	"github.com/violation-exporter/violation-exporter/exporter/internal/intern"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 )
 
@@ -17,11 +17,18 @@ const (
 	maxName = 256
 )
 
+// pools lets episodes share their samples. Those of one workload have the same
+// objects, and those of one rule often the same messages.
+type pools struct {
+	texts   intern.Lists[string]
+	objects intern.Lists[model.Ref]
+	refs    intern.Pool[model.Ref]
+}
+
 // sample adds a sighting to the episode's counts, times and samples.
 func (t *Tracker) sample(v *tracked, s *model.Sighting, object model.Ref) {
-	count := &v.counts[s.Source]
-	*count = uint32(min(int64(*count)+int64(s.Count), math.MaxInt32))
-	v.Count = int(v.storedCount) + int(slices.Max(v.counts[:]))
+	v.counts[s.Source] = addCounts(v.counts[s.Source], s.Count)
+	v.Count = addCounts(v.storedCount, int(slices.Max(v.counts[:])))
 	if v.Opened == 0 {
 		v.FirstSeen = min(v.FirstSeen, s.First)
 	}
@@ -32,13 +39,17 @@ func (t *Tracker) sample(v *tracked, s *model.Sighting, object model.Ref) {
 	if s.Source != model.FailedCreate {
 		t.noteObject(v, object)
 	}
-	if s.Severity != "" && s.Severity != v.ReportedSeverity {
-		v.ReportedSeverity, v.modified = s.Severity, true
+	if s.Severity != "" && s.Severity != v.Common().ReportedSeverity {
+		v.Edit(func(c *model.Common) { c.ReportedSeverity = s.Severity })
+		v.modified = true
 	}
 }
 
+// addCounts stops at the largest count.
+func addCounts(count int32, more int) int32 { return int32(min(int(count)+more, math.MaxInt32)) }
+
 func (t *Tracker) noteMessage(v *tracked, text string) {
-	if text == "" || slices.Contains(v.Messages, text) {
+	if text == "" || v.Messages.Contains(text) {
 		return
 	}
 	text, cut := model.Shorten(text, t.Limits.MessageBytes)
@@ -48,19 +59,20 @@ func (t *Tracker) noteMessage(v *tracked, text string) {
 	if text == "" || t.hasMessage(v, text) {
 		return
 	}
-	sample, room := []string{t.cache.Intern(text)}, t.Limits.MessageBytes-len(text)
-	for _, known := range v.Messages {
+	sample := append(make([]string, 0, maxMessages), t.cache.Intern(text))
+	room := t.Limits.MessageBytes - len(text)
+	for known := range v.Messages.All() {
 		if len(sample) < maxMessages && len(known) <= room && !model.CutFrom(known, text) {
 			sample, room = append(sample, known), room-len(known)
 		}
 	}
-	v.Messages = sample
+	v.Messages = t.texts.Of(sample...)
 }
 
 // hasMessage reports whether the sample says already what text does.
 func (t *Tracker) hasMessage(v *tracked, text string) bool {
-	return slices.ContainsFunc(v.Messages, func(known string) bool {
-		return model.CutFrom(text, known) || t.Engines.Named(v.Engine).SameMessage(text, known)
+	return v.Messages.ContainsFunc(func(known string) bool {
+		return model.CutFrom(text, known) || t.Engines.Named(v.Engine()).SameMessage(text, known)
 	})
 }
 
@@ -71,13 +83,14 @@ func (t *Tracker) noteUser(v *tracked, user string, latest bool) {
 	}
 	user, _ = model.Shorten(user, maxName)
 	user, before := t.cache.Intern(user), v.User()
+	users := slices.AppendSeq(make([]string, 0, maxUsers+1), v.Users.All())
 	if latest {
-		others := slices.DeleteFunc(slices.Clone(v.Users), func(known string) bool { return known == user })
-		v.Users = append([]string{user}, others...)
-	} else if !slices.Contains(v.Users, user) {
-		v.Users = append(slices.Clip(v.Users), user)
+		users = slices.DeleteFunc(users, func(known string) bool { return known == user })
+		users = slices.Insert(users, 0, user)
+	} else if !slices.Contains(users, user) {
+		users = append(users, user)
 	}
-	v.Users = v.Users[:min(len(v.Users), maxUsers)]
+	v.Users = t.texts.Of(users[:min(len(users), maxUsers)]...)
 	// Routes can match the latest requester.
 	v.modified = v.modified || v.User() != before
 }
@@ -86,55 +99,43 @@ func (t *Tracker) noteUser(v *tracked, user string, latest bool) {
 const maxSeen = 50_000
 
 func (t *Tracker) noteObject(v *tracked, object model.Ref) {
-	if slices.Contains(v.Objects, object) {
+	if v.Objects.Contains(object) || v.saw(object) {
 		return
 	}
-	if _, seen := v.seen[t.hashRef(object)]; seen {
-		return
+	v.ObjectCount = addCounts(v.ObjectCount, 1)
+	sample := append(make([]model.Ref, 0, maxObjects+1), t.cache.InternRef(model.Key{Namespace: v.Namespace, Ref: object}))
+	sample = slices.AppendSeq(sample, v.Objects.All())
+	// An object that exists will be sighted again. A refused Pod has a new name each time.
+	if len(sample) > maxObjects && t.cache.Get(v.Namespace, sample[maxObjects]) != nil {
+		v.remember(sample[maxObjects])
 	}
-	v.ObjectCount++
-	if len(v.Objects) < maxObjects {
-		v.Objects = append(make([]model.Ref, 0, len(v.Objects)+1), v.Objects...)
-		v.Objects = v.Objects[:len(v.Objects)+1]
-	} else if oldest := v.Objects[maxObjects-1]; t.cache.Get(v.Namespace, oldest) != nil {
-		// An object that exists will be sighted again. A refused Pod has a new name each time.
-		if v.seen == nil || len(v.seen) == maxSeen {
-			v.seen = map[uint32]struct{}{}
-		}
-		v.seen[t.hashRef(oldest)] = struct{}{}
-	}
-	copy(v.Objects[1:], v.Objects)
-	v.Objects[0] = t.cache.InternRef(model.Key{Namespace: v.Namespace, Ref: object})
+	v.Objects = t.objects.Of(sample[:min(len(sample), maxObjects)]...)
 }
 
-func (t *Tracker) hashRef(ref model.Ref) uint32 { return uint32(maphash.Comparable(t.seed, ref)) }
-
-// restoreSamples shares a stored episode's strings with the cache, and sets its
-// counts aside: the lists that follow bring again whatever is still there.
-func (t *Tracker) restoreSamples(v *tracked) {
-	messages, users := v.Messages, v.Users
-	v.Messages, v.Users = nil, nil
-	for _, message := range messages {
-		t.noteMessage(v, message)
+// remember notes an object that leaves the sample.
+func (v *tracked) remember(object model.Ref) {
+	if v.seen == nil || len(v.seen) == maxSeen {
+		v.seen = map[uint32]struct{}{}
 	}
-	for _, user := range users {
-		t.noteUser(v, user, false)
-	}
-	v.storedCount, v.storedObjects = uint32(max(v.Count, 0)), uint32(max(v.ObjectCount, 0))
-	v.ObjectCount = 0
-	for i := range v.Evidence {
-		e := &v.Evidence[i]
-		e.Object = t.cache.InternRef(model.Key{Namespace: v.Namespace, Ref: e.Object})
-		if !e.Stuck || e.Object.Kind == model.Pod {
-			t.noteObject(v, e.Object)
-		}
-	}
+	v.seen[shortHash(object)] = struct{}{}
 }
 
-// mergeStoredCounts is for when the lists are in. They have counted again what the stored counts had.
-func (v *tracked) mergeStoredCounts() {
-	recounted := slices.Max(v.counts[:])
-	v.storedCount -= min(v.storedCount, recounted)
-	v.Count = int(v.storedCount + recounted)
-	v.ObjectCount = max(v.ObjectCount, int(v.storedObjects))
+// saw reports whether an object has been in the sample.
+func (v *tracked) saw(object model.Ref) bool {
+	if v.seen == nil {
+		return false
+	}
+	_, seen := v.seen[shortHash(object)]
+	return seen
+}
+
+func shortHash(ref model.Ref) uint32 { return uint32(ref.Hash() >> 32) }
+
+// shareRef returns a copy of one of an episode's objects, for its evidence to keep.
+// That of the workload follows the episode's, when it learns its API group.
+func (t *Tracker) shareRef(v *tracked, object model.Ref) *model.Ref {
+	if object == v.Workload {
+		return &v.Workload
+	}
+	return t.refs.Of(t.cache.InternRef(model.Key{Namespace: v.Namespace, Ref: object}))
 }

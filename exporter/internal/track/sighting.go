@@ -36,7 +36,7 @@ func (t *Tracker) Add(s *model.Sighting, p model.Placement, now schedule.Instant
 	// The episode may know the workload's group better than this sighting does.
 	object := s.Object.Ref
 	if object == p.Workload {
-		object = v.workload
+		object = v.Workload
 	}
 	t.noteRelease(v, s)
 	t.sample(v, s, object)
@@ -50,11 +50,13 @@ func (t *Tracker) Add(s *model.Sighting, p model.Placement, now schedule.Instant
 
 // learnIdentity takes what earlier sightings did not give.
 func (t *Tracker) learnIdentity(v *tracked, s *model.Sighting, p model.Placement) {
-	if v.LearntKind == "" && s.PolicyKind != "" {
-		v.LearntKind = t.cache.Intern(s.PolicyKind)
-		if v.Opened == 0 {
-			v.PolicyKind = v.LearntKind
-		}
+	if v.LearntKind() == "" && s.PolicyKind != "" {
+		v.Edit(func(c *model.Common) {
+			c.LearntKind = s.PolicyKind
+			if v.Opened == 0 {
+				c.PolicyKind = s.PolicyKind
+			}
+		})
 		t.reroute(v)
 	}
 	if v.GroupGuessed && !p.GroupGuessed {
@@ -70,20 +72,17 @@ func (t *Tracker) create(s *model.Sighting, p model.Placement, previous *tracked
 	if !t.makeRoom(namespace, now) {
 		return nil
 	}
-	v := &tracked{workload: t.cache.InternRef(model.Key{Namespace: namespace, Ref: p.Workload})}
-	v.Cluster, v.FirstSeen, v.GroupGuessed = t.Cluster, s.First, p.GroupGuessed
+	v := &tracked{Episode: model.Episode{
+		Namespace: t.cache.Intern(namespace), Workload: t.cache.InternRef(model.Key{Namespace: namespace, Ref: p.Workload}),
+		FirstSeen: s.First, GroupGuessed: p.GroupGuessed,
+	}}
 	kind := cmp.Or(s.PolicyKind, s.LikelyKind)
 	if previous != nil {
-		kind = cmp.Or(s.PolicyKind, previous.LearntKind, kind)
+		kind = cmp.Or(s.PolicyKind, previous.LearntKind(), kind)
 		v.succeed(previous, s)
 		t.forget(previous)
 	}
-	intern := t.cache.Intern
-	v.Identity = violation.Identity{
-		Namespace: intern(namespace), Workload: v.workload.Public(),
-		Engine: intern(s.Engine), PolicyKind: intern(kind), Policy: intern(s.Policy), Rule: intern(s.Rule),
-	}
-	v.LearntKind = v.PolicyKind
+	v.SetCommon(model.Common{Cluster: t.Cluster, Engine: s.Engine, PolicyKind: kind, LearntKind: kind, Policy: s.Policy, Rule: s.Rule})
 	t.insert(v)
 	return v
 }
@@ -93,10 +92,10 @@ func (v *tracked) succeed(previous *tracked, s *model.Sighting) {
 	// The episode's ID is made from that of the one before.
 	v.ID, v.Generation, v.GroupInFingerprint = previous.ID, previous.Generation+1, previous.GroupInFingerprint
 	if v.GroupGuessed {
-		v.workload, v.GroupGuessed = previous.workload, previous.GroupGuessed
+		v.Workload, v.GroupGuessed = previous.Workload, previous.GroupGuessed
 	}
 	// Only a Namespace itself can be asked for once its namespace is gone.
-	v.NamespaceSeen = previous.NamespaceSeen && v.workload.Kind != model.Namespace
+	v.NamespaceSeen = previous.NamespaceSeen && v.Workload.Kind != model.Namespace
 	// An Event that outlived the last episode still has that one's first time.
 	if v.FirstSeen <= previous.LastSeen {
 		v.FirstSeen, s.First = s.At, s.At
@@ -107,7 +106,7 @@ func (v *tracked) succeed(previous *tracked, s *model.Sighting) {
 func (t *Tracker) reopens(v *tracked, s *model.Sighting, now schedule.Instant) bool {
 	policySeen := slices.ContainsFunc(v.Evidence, func(e model.Evidence) bool { return e.Policy != 0 })
 	switch {
-	case v.Reason == violation.Deleted && policySeen && t.judge(v, now).policy.Absent:
+	case v.Reason() == violation.Deleted && policySeen && t.judge(v, now).policy.Absent:
 		// Reports and Events can outlive their policy.
 		return false
 	case t.predatesDeletion(v, s):
@@ -118,7 +117,7 @@ func (t *Tracker) reopens(v *tracked, s *model.Sighting, now schedule.Instant) b
 	case s.Live:
 		return s.At.Second() >= v.LastSeen.Second()
 	default:
-		return s.At > v.LastSeen && (v.Reason == violation.Expired || s.At.Second() >= v.Improved.Second())
+		return s.At > v.LastSeen && (v.Reason() == violation.Expired || s.At.Second() >= v.Improved.Second())
 	}
 }
 
@@ -129,7 +128,7 @@ func (t *Tracker) record(v *tracked, s *model.Sighting, object, controller model
 	if stuck {
 		object = controller
 	}
-	e := v.evidenceFor(s, stuck, object)
+	e := t.evidenceFor(v, s, stuck, object)
 	before := *e
 	// What a list brings is from before a deletion that nobody has seen yet, and no attempt to create the workload again.
 	workloadSeen := !s.Live && slices.ContainsFunc(v.Evidence, func(e model.Evidence) bool { return e.WorkloadSeen && e.Closed == 0 })
@@ -147,13 +146,13 @@ func (t *Tracker) record(v *tracked, s *model.Sighting, object, controller model
 		e.WorkloadSeen = e.WorkloadSeen || workloadSeen
 	}
 
-	listedAnew := s.Source.Listing() && !e.Listed
-	if listedAnew && object != v.workload {
-		e.Holder = t.cache.InternRef(model.Key{Namespace: v.Namespace, Ref: object}).Name
+	listedAnew := s.Source.Listing() && !e.Listed()
+	if listedAnew && object != v.Workload {
+		e.Holder = object.Hash()
 	}
 	changed := before.At == 0 || steady(before) != steady(*e)
 	v.modified = v.modified || changed
-	if changed || listedAnew || newer && s.Release.Revision != 0 || stuck && e.Object != before.Object {
+	if changed || listedAnew || newer && s.Release.Revision != 0 || stuck && e.Object() != before.Object() {
 		e.Dirty = true
 		t.queue(v)
 	}
@@ -161,8 +160,8 @@ func (t *Tracker) record(v *tracked, s *model.Sighting, object, controller model
 
 // renew makes a sighting the evidence's latest, and opens the evidence again if it was closed.
 func (t *Tracker) renew(v *tracked, e *model.Evidence, s *model.Sighting, object model.Ref, now schedule.Instant) {
-	if e.Object != object || e.At == 0 {
-		e.Object = t.cache.InternRef(model.Key{Namespace: v.Namespace, Ref: object})
+	if e.Object() != object {
+		e.SetObject(t.shareRef(v, object))
 	}
 	e.UID, e.At, e.FirstClean = s.UID, max(e.At, s.At), 0
 	if s.Live || s.Source.Listing() {
@@ -176,11 +175,12 @@ func (t *Tracker) renew(v *tracked, e *model.Evidence, s *model.Sighting, object
 }
 
 // evidenceFor returns the evidence that a sighting of an object adds to, which may be new.
-func (v *tracked) evidenceFor(s *model.Sighting, stuck bool, object model.Ref) *model.Evidence {
+func (t *Tracker) evidenceFor(v *tracked, s *model.Sighting, stuck bool, object model.Ref) *model.Evidence {
+	role := model.RoleOf(stuck, s.Indirect)
 	for i := range v.Evidence {
 		e := &v.Evidence[i]
-		sameRole := e.Object.Kind == object.Kind && (e.Object == v.workload) == (object == v.workload)
-		if e.Class == s.Class && e.Stuck == stuck && e.Indirect == s.Indirect && sameRole {
+		sameKind := e.Object().Kind == object.Kind && (e.Object() == v.Workload) == (object == v.Workload)
+		if e.Class == s.Class && e.Role == role && sameKind {
 			return e
 		}
 	}
@@ -189,7 +189,8 @@ func (v *tracked) evidenceFor(s *model.Sighting, stuck bool, object model.Ref) *
 	copy(grown, v.Evidence)
 	v.Evidence = grown
 	e := &grown[len(grown)-1]
-	e.Class, e.Stuck, e.Indirect, e.Object = s.Class, stuck, s.Indirect, object
+	e.Class, e.Role = s.Class, role
+	e.SetObject(t.shareRef(v, object))
 	return e
 }
 

@@ -44,16 +44,14 @@ func (t *Tally) add(f violation.Facts, n int) {
 // tracked is an episode, with what only the Tracker needs of it. After its end
 // it is remembered for a while, so that old Events do not open it again.
 type tracked struct {
-	schedule.Slot
 	model.Episode
-	// workload is Episode.Workload as the cache names it.
-	workload model.Ref
 	// seen has the objects that no longer fit the sample.
 	seen map[uint32]struct{}
+	schedule.Slot
 	// counts are by source, since sources repeat each other. storedCount and
 	// storedObjects are from before a restart.
-	counts                     [model.Sources]uint32
-	storedCount, storedObjects uint32
+	counts                     [model.Sources]int32
+	storedCount, storedObjects int32
 	// queued says that it is in Tracker.pending, and modified that the Observer must be told.
 	queued, modified, forgotten bool
 }
@@ -70,6 +68,7 @@ type Tracker struct {
 	observer Observer
 	index
 	tally Tally
+	pools
 
 	// pending has the episodes that Flush must look at.
 	pending []*tracked

@@ -29,8 +29,8 @@ func (j judge) noteVersions(e *model.Evidence, s *model.Sighting, object, contro
 
 	// A request for a workload that is gone is an attempt to create it again.
 	// Of a kind that is watched on demand, a source may have the group or the namespace wrong.
-	e.WorkloadSeen = j.workloadExists() || s.Class == model.Finding && (e.WorkloadSeen || j.v.workload.Kind.BuiltIn())
-	if !e.WorkloadSeen && !e.Stuck && object == j.v.workload {
+	e.WorkloadSeen = j.workloadExists() || s.Class == model.Finding && (e.WorkloadSeen || j.v.Workload.Kind.BuiltIn())
+	if !e.WorkloadSeen && !e.Stuck() && object == j.v.Workload {
 		e.Spec = 0
 	}
 
@@ -42,9 +42,9 @@ func (j judge) noteVersions(e *model.Evidence, s *model.Sighting, object, contro
 		}
 	}
 	switch {
-	case e.Stuck && cached != nil && cached.OneOfMany():
+	case e.Stuck() && cached != nil && cached.OneOfMany():
 		revision(cached, j.cache.Template(cached).Hash)
-	case e.Class == model.Refusal || object == j.v.workload || cached != nil && !immutable(cached):
+	case e.Class == model.Refusal || object == j.v.Workload || cached != nil && !immutable(cached):
 		follow(&e.Spec, j.editable(e, cached))
 	case cached != nil && cached.Created.Second() > s.At.Second():
 		// It may be about an earlier object of this name, as a StatefulSet's Pods have.
@@ -64,7 +64,7 @@ func immutable(o *cluster.Object) bool { return o.Kind == model.Pod || o.OneOfMa
 // edited in place. cached is the evidence's object, or nil.
 func (j judge) editable(e *model.Evidence, cached *cluster.Object) model.Version {
 	switch {
-	case e.Stuck:
+	case e.Stuck():
 		return j.cache.Template(cached)
 	case e.Class == model.Refusal:
 		// Others write labels and annotations too, and their being admitted shows nothing.
@@ -76,7 +76,7 @@ func (j judge) editable(e *model.Evidence, cached *cluster.Object) model.Version
 
 func (j judge) namespaceLabels() model.Version {
 	// A Namespace's own labels are its spec.
-	if j.v.workload.Kind == model.Namespace {
+	if j.v.Workload.Kind == model.Namespace {
 		return model.Version{}
 	}
 	version := j.cache.Namespace(j.v.Namespace).Spec()
@@ -102,8 +102,8 @@ func (j judge) catchUpVersions(e *model.Evidence) {
 		e.NamespaceLabels = j.namespaceLabels().Hash
 	}
 
-	cached := j.cache.Get(j.v.Namespace, e.Object)
-	if cached != nil && e.Object != j.v.workload && immutable(cached) && (e.Stuck || e.Class != model.Refusal) {
+	cached := j.cache.Get(j.v.Namespace, e.Object())
+	if cached != nil && e.Object() != j.v.Workload && immutable(cached) && (e.Stuck() || e.Class != model.Refusal) {
 		if e.Spec == 0 && cached.Created.Second() <= seen {
 			e.Spec = j.cache.MadeFrom(cached)
 		}
@@ -114,7 +114,7 @@ func (j judge) catchUpVersions(e *model.Evidence) {
 
 func (j judge) catchUpEditable(e *model.Evidence, version model.Version) {
 	seen := e.At.Second()
-	personRefused := e.Class == model.Refusal && !e.Stuck
+	personRefused := e.Class == model.Refusal && !e.Stuck()
 	// An edit and the warning or refusal that it brings come in the same second.
 	sameSecond := e.Class != model.Finding && !personRefused && version.Latest.Second() == seen
 	catchUp(&e.Spec, version, seen)
@@ -127,7 +127,7 @@ func (j judge) catchUpEditable(e *model.Evidence, version model.Version) {
 		// It was created since, and nothing shows whether it differs from what was refused.
 	case version.Earliest.Second() > seen:
 		e.Spec = model.Earlier
-	case personRefused || e.Listed:
+	case personRefused || e.Listed():
 		// It may have been edited since. Only an edit that is seen counts as one.
 		e.Spec = version.Hash
 	}
