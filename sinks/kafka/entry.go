@@ -22,7 +22,7 @@ type entry struct {
 
 // newEntry encodes n as a CloudEvent in binary mode.
 func newEntry(index int, n *violation.Notification) (entry, error) {
-	value, err := record.JSON(*n)
+	value, err := record.JSON(n)
 	if err != nil {
 		return entry{}, err
 	}

@@ -61,7 +61,7 @@ func resourceOf(m *sinks.Message, extra map[string]string) *resource.Resource {
 // logRecord is dated by its sending: dated by its change, a backlog would be
 // refused by Loki and dropped by Datadog as too old.
 func logRecord(m *sinks.Message, now time.Time) (*logs.LogRecord, error) {
-	encoded, err := record.JSON(m.Notification)
+	encoded, err := record.JSON(&m.Notification)
 	if err != nil {
 		return nil, err
 	}

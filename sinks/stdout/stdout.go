@@ -70,7 +70,7 @@ func (s *sink) Send(ctx context.Context, _ string, batch []sinks.Message) []sink
 			s.buf = appendText(s.buf, &batch[i])
 			continue
 		}
-		line, err := record.JSON(batch[i].Notification)
+		line, err := record.JSON(&batch[i].Notification)
 		if err != nil {
 			results[i].Err = err
 			continue

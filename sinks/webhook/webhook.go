@@ -55,7 +55,7 @@ func (s *sink) Send(ctx context.Context, _ string, batch []sinks.Message) []sink
 	return bisect.Send(batch, func(part []sinks.Message) error {
 		body := append(make([]byte, 0, 1024*len(part)), '[')
 		for i := range part {
-			encoded, err := record.JSON(part[i].Notification)
+			encoded, err := record.JSON(&part[i].Notification)
 			if err != nil {
 				return err
 			}

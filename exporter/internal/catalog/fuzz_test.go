@@ -174,9 +174,10 @@ func checkReport(t *testing.T, data []byte) (findings int) {
 		return 0
 	}
 	namespace := decode.Meta(object).Namespace
-	kept, found, _ := report.Read(kind, object, trusted.Engines, noon)
+	read, _ := new(report.Reader).Read(kind, object, trusted.Engines, noon)
+	found := read.Findings
 	checkSightings(t, found, namespace)
-	for _, subject := range kept.Subjects {
+	for _, subject := range read.Kept.Subjects {
 		if namespace != "" && subject.Namespace != namespace {
 			t.Fatalf("a report in %s can clear %+v", namespace, subject.Key)
 		}

@@ -180,11 +180,13 @@ results: [{source: kyverno, policy: c, rule: r, result: fail, message: m, resour
 }
 
 func TestReports(t *testing.T) {
+	// Nothing of one report may show in the next.
+	var reader report.Reader
 	for _, family := range [][2]string{{reports, "PolicyReport"}, {"openreports.io", "Report"}} {
 		for _, c := range reportCases {
 			kind, object := load(t, family[0], family[1], c.body)
-			_, found, err := report.Read(kind, object, trusted.Engines, noon)
-			got := strings.ReplaceAll(strings.Join(withError(lines(found), err), "\n"), " "+family[1]+"/", " KIND/")
+			read, err := reader.Read(kind, object, trusted.Engines, noon)
+			got := strings.ReplaceAll(strings.Join(withError(lines(read.Findings), err), "\n"), " "+family[1]+"/", " KIND/")
 			if diff := cmp.Diff(strings.Join(c.want, "\n"), got); diff != "" {
 				t.Errorf("%s, in %s: %s", c.name, family[0], diff)
 			}
@@ -218,8 +220,9 @@ func TestWhatAReportSaysOfARule(t *testing.T) {
 	} {
 		cache := cluster.New()
 		kind, object := load(t, reports, "PolicyReport", onPod+"results: [{policy: c, "+c.result+"}]")
-		kept, found, _ := report.Read(kind, object, trusted.Engines, noon)
-		cache.AddReport(kept)
+		read, _ := new(report.Reader).Read(kind, object, trusted.Engines, noon)
+		found := read.Findings
+		cache.AddReport(read.Kept)
 		for _, namespace := range []string{"a", "b"} {
 			want := c.want
 			if namespace == "b" {

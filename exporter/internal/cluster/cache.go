@@ -72,6 +72,14 @@ func (c *Cache) InternRef(key model.Key) model.Ref {
 	return model.Ref{Kind: key.Kind, Name: c.Intern(key.Name)}
 }
 
+// InternKey returns a copy of a key that nobody may change: the cached object's own, if there is one.
+func (c *Cache) InternKey(key model.Key) *model.Key {
+	if o := c.Get(key.Namespace, key.Ref); o != nil {
+		return &o.Key
+	}
+	return &model.Key{Namespace: c.Intern(key.Namespace), Ref: model.Ref{Kind: key.Kind, Name: c.Intern(key.Name)}}
+}
+
 // Get returns an object, or nil.
 func (c *Cache) Get(namespace string, ref model.Ref) *Object {
 	return c.ByHash(namespace, ref.Hash())

@@ -19,13 +19,11 @@ import (
 // Report is what is kept of a PolicyReport.
 type Report struct {
 	UID model.Hash
-	// Resource is the report's own, which tells the families apart.
-	Resource string
+	// Kind is the report's own, which tells the families apart.
+	Kind model.Kind
 	// Version tells an update from a replay.
 	Version  model.Hash
 	Subjects []Subject
-	// Scanned is the time of its newest result that a background scan made.
-	Scanned schedule.Instant
 }
 
 // Subject is a report's results for one object.
@@ -62,6 +60,8 @@ type Result struct {
 const (
 	resultSize  = 8
 	outcomeMask = 7
+	// usualResults is how many of one object's results are packed without an allocation.
+	usualResults = 32
 )
 
 // RuleHash stands for a rule in what is kept of reports.
@@ -77,13 +77,13 @@ func (s *Subject) SetResults(results []Result) {
 		second    uint32
 		exception string
 	}
-	all := make([]packed, len(results))
+	all := make([]packed, 0, usualResults)
 	for i, r := range results {
-		all[i] = packed{RuleHash(r.Engine, r.Policy, r.Rule) | uint64(r.Outcome), uint32(r.At / schedule.Instant(time.Second)), r.Exception}
+		all = append(all, packed{RuleHash(r.Engine, r.Policy, r.Rule) | uint64(r.Outcome), uint32(r.At / schedule.Instant(time.Second)), r.Exception})
 		s.newest = max(s.newest, all[i].second)
 	}
 	slices.SortFunc(all, func(a, b packed) int { return cmp.Or(cmp.Compare(a.code, b.code), cmp.Compare(a.second, b.second)) })
-	codes := make([]byte, 0, len(all)*resultSize)
+	codes := make([]byte, 0, usualResults*resultSize)
 	for _, r := range all {
 		codes = binary.LittleEndian.AppendUint64(codes, r.code)
 	}
@@ -158,13 +158,15 @@ func (c *Cache) Report(uid model.Hash) *Report { return c.byUID[uid] }
 // Reports yields every report. The caller may delete them.
 func (c *Cache) Reports() iter.Seq[*Report] { return maps.Values(c.byUID) }
 
-// LastScan returns the latest Scanned of any report so far.
+// LastScan returns the time of the newest result so far that a background scan made.
 func (c *Cache) LastScan() schedule.Instant { return c.lastScan }
+
+// NoteScan takes the time of such a result.
+func (c *Cache) NoteScan(at schedule.Instant) { c.lastScan = max(c.lastScan, at) }
 
 // AddReport takes ownership of r, which must not be cached.
 func (c *Cache) AddReport(r *Report) {
 	c.byUID[r.UID] = r
-	c.lastScan = max(c.lastScan, r.Scanned)
 	for i := range r.Subjects {
 		s := &r.Subjects[i]
 		s.Namespace, s.Ref, s.results = c.Intern(s.Namespace), c.InternRef(s.Key), c.Intern(s.results)

@@ -1,6 +1,7 @@
 package decode
 
 import (
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -32,9 +33,21 @@ func metadataWithout(fields ...wire.Field) wire.Field {
 type Reader struct {
 	Kind    Kind
 	decoder wire.Decoder
+	// spent is the last object, if the next can be decoded into its memory.
+	spent runtime.Object
 }
 
-// Read returns an object, or the reason why it cannot be read.
+// Recyclable is a decoded object that can take the next one, which spares the garbage collector.
+type Recyclable interface {
+	// Recycle empties the object, and keeps the room of its lists.
+	Recycle()
+}
+
+// maxRecycled keeps a Reader from holding on to a large object.
+const maxRecycled = 16 << 10
+
+// Read returns an object, or the reason why it cannot be read. An Event, or a
+// Recyclable object, is valid until the next. Its strings stay valid.
 func (r *Reader) Read(raw *wire.Object) (runtime.Object, error) {
 	switch r.Kind.Role {
 	case Events:
@@ -67,8 +80,26 @@ func (r *Reader) readObject(raw *wire.Object) (runtime.Object, error) {
 }
 
 func (r *Reader) without(raw *wire.Object, unread []wire.Field) (runtime.Object, error) {
-	object := r.Kind.New()
+	object := r.empty()
+	r.spent = nil
+	if raw.Size() <= maxRecycled {
+		r.spent = object
+	}
 	return object, r.decoder.Decode(raw, object, unread)
+}
+
+// empty returns an object to decode into.
+func (r *Reader) empty() runtime.Object {
+	switch spent := r.spent.(type) {
+	case *corev1.Event:
+		clear(spent.Annotations)
+		*spent = corev1.Event{ObjectMeta: metav1.ObjectMeta{Annotations: spent.Annotations}}
+	case Recyclable:
+		spent.Recycle()
+	default:
+		return r.Kind.New()
+	}
+	return r.spent
 }
 
 // Head returns an object that has only its identity, which is enough to name it or to delete it.

@@ -94,9 +94,9 @@ type FallbackReason struct {
 	Value string `json:"value,omitempty"`
 }
 
-// Save returns the entry's record. It shares nothing that will change.
-func (e *Entry) Save() Saved {
-	s := Saved{Sightings: e.sightings}
+// Save fills in an empty record. That then shares nothing that will change.
+func (e *Entry) Save(s *Saved) {
+	s.Sightings = e.sightings
 	for final := range e.finalRoutes.All() {
 		s.Routes = append(s.Routes, savedRoute(final))
 	}
@@ -106,7 +106,6 @@ func (e *Entry) Save() Saved {
 			s.Destinations = append(s.Destinations, d.save())
 		}
 	}
-	return s
 }
 
 func savedRoute(r *routes.Route) SavedRoute {
@@ -124,7 +123,7 @@ func (d *delivery) save() SavedDestination {
 		SummarySince: d.dest.period.since,
 	}
 	if !d.enforcedUnknown {
-		s.Facts.Enforced = &facts.Enforced
+		s.Facts.Enforced = new(facts.Enforced)
 	}
 	if d.newPending {
 		s.Labels = d.labels

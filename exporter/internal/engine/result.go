@@ -11,19 +11,28 @@ import (
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 )
 
-// Result is one result of a PolicyReport, as it is decoded.
+// Result is one result of a PolicyReport, as it is decoded. A cluster has millions,
+// and a field with its exact name is found faster.
 type Result struct {
-	Source, Policy, Rule, Result, Severity string
-	// The newer family of reports may call the message a description.
-	Message, Description string
-	Timestamp            struct{ Seconds int64 }
-	Resources            []corev1.ObjectReference
-	Properties           struct {
-		Exceptions, Process string
+	Source   string `json:"source"`
+	Policy   string `json:"policy"`
+	Rule     string `json:"rule"`
+	Result   string `json:"result"`
+	Severity string `json:"severity"`
+	Message  string `json:"message"`
+	// Description is what the newer family of reports may call the message.
+	Description string `json:"description"`
+	Timestamp   struct {
+		Seconds int64 `json:"seconds"`
+	} `json:"timestamp"`
+	Resources  []corev1.ObjectReference `json:"resources"`
+	Properties struct {
+		Exceptions string `json:"exceptions"`
+		Process    string `json:"process"`
 		// Falco names a Pod in these, and not in Resources.
 		Namespace string `json:"k8s.ns.name"`
 		Pod       string `json:"k8s.pod.name"`
-	}
+	} `json:"properties"`
 }
 
 // Reading is what an engine makes of a Result.

@@ -107,11 +107,21 @@ func (s *Sighting) Validate() error {
 		return errors.New("it names no object or no policy")
 	}
 	for _, name := range [...]string{s.Object.Namespace, kind.Group(), kind.Name(), s.Object.Name, s.Engine, s.PolicyKind, s.Policy, s.Rule, s.Binding, s.Release.Namespace, s.Release.Name, s.Release.Target} {
-		if len(name) > maxName || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
+		if len(name) > maxName || !printableASCII(name) && (!utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl)) {
 			return fmt.Errorf("%.64q is no name", name)
 		}
 	}
 	return nil
+}
+
+// printableASCII is the quick way to accept nearly every name.
+func printableASCII(text string) bool {
+	for _, c := range []byte(text) {
+		if c < ' ' || c > '~' {
+			return false
+		}
+	}
+	return true
 }
 
 // Placement says which workload a sighting belongs to.

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/intern"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 )
@@ -15,35 +17,37 @@ import (
 // give now: those of the latest version of each Event, report and policy. It
 // calls these objects origins.
 //
-// A million findings say a few hundred different things, so each is kept as an
-// object, a time and a statement that it shares with the others.
+// A million findings say a few hundred different things, so each object's are kept
+// as its name, a time and a list of statements that it shares with the others.
 type deferred struct {
-	origins map[model.Hash]origin
+	cache   *cluster.Cache
+	origins map[model.Hash]*subject
 	// statements is by a hash of the content.
 	statements map[uint64]*statement
 	seed       maphash.Seed
+	lists      intern.Lists[said]
 	arrivals   int
-	// bytes is about how much memory all of it takes.
+	// bytes is about how much memory all of it would take if no list were shared.
 	bytes, limit int
 	// omitted has the origins whose sightings did not fit.
 	omitted map[model.Hash]struct{}
 }
 
-type origin struct {
-	arrival  int
-	subjects []subject
-}
-
 // subject is a run of an origin's sightings that are about one object.
 type subject struct {
-	object model.Key
+	object *model.Key
 	uid    model.Hash
-	said   []said
+	at     schedule.Instant
+	said   *intern.List[said]
+	// arrival orders the origins, and next is the origin's next subject.
+	arrival int
+	next    *subject
 }
 
 type said struct {
 	*statement
-	at schedule.Instant
+	// offset is from the subject's time.
+	offset schedule.Instant
 }
 
 // statement is a sighting without its object and its time. First counts from that time.
@@ -55,9 +59,9 @@ type statement struct {
 // mapOverhead is about what a map spends on an entry, beside its value.
 const mapOverhead = 32
 
-func newDeferred(limit int) *deferred {
+func newDeferred(cache *cluster.Cache, limit int) *deferred {
 	return &deferred{
-		origins: map[model.Hash]origin{}, statements: map[uint64]*statement{}, seed: maphash.MakeSeed(),
+		cache: cache, origins: map[model.Hash]*subject{}, statements: map[uint64]*statement{}, seed: maphash.MakeSeed(),
 		limit: limit, omitted: map[model.Hash]struct{}{},
 	}
 }
@@ -72,18 +76,15 @@ func (d *deferred) set(uid model.Hash, found []model.Sighting) {
 		return
 	}
 	d.arrivals++
-	c := origin{arrival: d.arrivals}
-	all := make([]said, len(found))
-	var start int
-	for i, s := range found {
-		all[i] = said{d.share(s), s.At}
-		if i+1 == len(found) || found[i+1].Object != s.Object || found[i+1].UID != s.UID {
-			c.subjects = append(c.subjects, subject{s.Object, s.UID, all[start : i+1]})
-			start = i + 1
+	var first *subject
+	for _, s := range slices.Backward(found) {
+		if first == nil || *first.object != s.Object || first.uid != s.UID {
+			first = &subject{object: d.cache.InternKey(s.Object), uid: s.UID, at: s.At, arrival: d.arrivals, next: first}
 		}
+		first.said = d.lists.Prepend(said{d.share(s), s.At - first.at}, first.said)
 	}
-	d.origins[uid] = c
-	d.bytes += c.size()
+	d.origins[uid] = first
+	d.bytes += first.size()
 	if d.bytes > d.limit {
 		d.delete(uid)
 		d.omitted[uid] = struct{}{}
@@ -115,14 +116,14 @@ func (d *deferred) release(s *statement) {
 // delete forgets an origin.
 func (d *deferred) delete(uid model.Hash) {
 	delete(d.omitted, uid)
-	c, known := d.origins[uid]
+	first, known := d.origins[uid]
 	if !known {
 		return
 	}
 	delete(d.origins, uid)
-	d.bytes -= c.size()
-	for _, subject := range c.subjects {
-		for _, one := range subject.said {
+	d.bytes -= first.size()
+	for s := first; s != nil; s = s.next {
+		for one := range s.said.All() {
 			d.release(one.statement)
 		}
 	}
@@ -131,32 +132,34 @@ func (d *deferred) delete(uid model.Hash) {
 // drain hands each origin's sightings to take, in their order of arrival, and
 // lets go of them as it does. d must not be used afterwards.
 func (d *deferred) drain(take func([]model.Sighting)) {
-	origins := slices.AppendSeq(make([]origin, 0, len(d.origins)), maps.Values(d.origins))
-	slices.SortFunc(origins, func(a, b origin) int { return cmp.Compare(a.arrival, b.arrival) })
+	origins := slices.AppendSeq(make([]*subject, 0, len(d.origins)), maps.Values(d.origins))
+	slices.SortFunc(origins, func(a, b *subject) int { return cmp.Compare(a.arrival, b.arrival) })
 	d.origins, d.statements = nil, nil
 	var found []model.Sighting
-	for i := range origins {
-		found = origins[i].appendTo(found[:0])
-		origins[i].subjects = nil
+	for i, first := range origins {
+		origins[i] = nil
+		found = first.appendTo(found[:0])
 		take(found)
 	}
 }
 
-func (c origin) appendTo(found []model.Sighting) []model.Sighting {
-	for _, subject := range c.subjects {
-		for _, one := range subject.said {
-			s := one.Sighting
-			s.Object, s.UID, s.First, s.At = subject.object, subject.uid, one.at+s.First, one.at
-			found = append(found, s)
+// appendTo appends the sightings of a subject and of those after it.
+func (s *subject) appendTo(found []model.Sighting) []model.Sighting {
+	for ; s != nil; s = s.next {
+		for one := range s.said.All() {
+			found = append(found, one.Sighting)
+			added, at := &found[len(found)-1], s.at+one.offset
+			added.Object, added.UID, added.First, added.At = *s.object, s.uid, at+added.First, at
 		}
 	}
 	return found
 }
 
-func (c origin) size() int {
-	size := mapOverhead + int(unsafe.Sizeof(c))
-	for _, s := range c.subjects {
-		size += int(unsafe.Sizeof(s)) + len(s.object.Namespace) + len(s.object.Name) + len(s.said)*int(unsafe.Sizeof(said{}))
+// size is that of a subject and of those after it.
+func (s *subject) size() int {
+	size := mapOverhead
+	for ; s != nil; s = s.next {
+		size += int(unsafe.Sizeof(*s)+unsafe.Sizeof(*s.object)) + len(s.object.Name) + s.said.Len()*int(unsafe.Sizeof(*s.said))
 	}
 	return size
 }

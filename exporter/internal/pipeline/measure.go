@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/metrics"
@@ -61,15 +60,31 @@ func (p *Pipeline) openSeries() []metrics.Sample {
 
 // inOrderOfKeeping returns each namespace's largest series, then each one's second largest, and so on.
 func inOrderOfKeeping(counts map[series]int) []series {
-	all := slices.SortedFunc(maps.Keys(counts), func(a, b series) int {
-		return cmp.Or(counts[b]-counts[a], slices.Compare(a[:], b[:]))
-	})
-	rank, ranked := map[series]int{}, map[string]int{}
-	for _, s := range all {
-		namespace := s[0]
-		rank[s] = ranked[namespace]
-		ranked[namespace]++
+	type ranked struct {
+		series
+		count, rank int
 	}
-	slices.SortStableFunc(all, func(a, b series) int { return rank[a] - rank[b] })
-	return all
+	all := make([]ranked, 0, len(counts))
+	for s, count := range counts {
+		all = append(all, ranked{series: s, count: count})
+	}
+	inOrder := func(a, b ranked) int {
+		if a.rank != b.rank || a.count != b.count {
+			return cmp.Or(a.rank-b.rank, b.count-a.count)
+		}
+		return slices.Compare(a.series[:], b.series[:])
+	}
+	slices.SortFunc(all, inOrder)
+	seen := map[string]int{}
+	for i := range all {
+		namespace := all[i].series[0]
+		all[i].rank = seen[namespace]
+		seen[namespace]++
+	}
+	slices.SortFunc(all, inOrder)
+	ordered := make([]series, len(all))
+	for i := range all {
+		ordered[i] = all[i].series
+	}
+	return ordered
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/violation-exporter/violation-exporter/exporter/internal/metrics"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/source/report"
 	"github.com/violation-exporter/violation-exporter/sinks"
 )
 
@@ -51,7 +52,8 @@ type Pipeline struct {
 	warnings map[string]*rate.Limiter
 	leftOut  leftOut
 	// conditions has those of the controllers that are being refused.
-	conditions map[model.Key]*condition
+	conditions   map[model.Key]*condition
+	reportReader report.Reader
 }
 
 // New returns a Pipeline that is standing by.

@@ -7,7 +7,6 @@ import (
 	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
-	"github.com/violation-exporter/violation-exporter/exporter/internal/source/report"
 )
 
 // reportStore takes one kind of PolicyReport.
@@ -21,16 +20,17 @@ func (s reportStore) put(object runtime.Object, live bool, now schedule.Instant)
 	if old != nil && old.Version != 0 && old.Version == model.HashOf(decode.Meta(object).ResourceVersion) {
 		return
 	}
-	kept, found, err := report.Read(s.kind, object, s.catalog.Engines, now)
+	read, err := s.reportReader.Read(s.kind, object, s.catalog.Engines, now)
 	if err != nil {
 		s.leaveOut(s.kind.Name, object, err)
 	}
 	if old != nil {
 		s.drop(old)
 	}
-	s.cache.AddReport(kept)
-	s.subjectsChecked(kept)
-	s.takeSightings(kept.UID, found, live, now)
+	s.cache.AddReport(read.Kept)
+	s.cache.NoteScan(read.Scanned)
+	s.subjectsChecked(read.Kept)
+	s.takeSightings(read.Kept.UID, read.Findings, live, now)
 }
 
 func (s reportStore) delete(object runtime.Object, _ schedule.Instant) {
@@ -40,8 +40,9 @@ func (s reportStore) delete(object runtime.Object, _ schedule.Instant) {
 }
 
 func (s reportStore) keepOnly(listed func(model.Hash) bool, _ schedule.Instant) {
+	kind := s.kind.Model()
 	for kept := range s.cache.Reports() {
-		if kept.Resource == s.kind.Resource && !listed(kept.UID) {
+		if kept.Kind == kind && !listed(kept.UID) {
 			s.drop(kept)
 		}
 	}

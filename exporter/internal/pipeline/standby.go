@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/violation-exporter/violation-exporter/exporter/internal/cluster"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
@@ -36,8 +37,8 @@ type standby struct {
 	behind map[*Feed]schedule.Instant
 }
 
-func newStandby() *standby {
-	return &standby{deferred: newDeferred(maxDeferred), behind: map[*Feed]schedule.Instant{}}
+func newStandby(cache *cluster.Cache) *standby {
+	return &standby{deferred: newDeferred(cache, maxDeferred), behind: map[*Feed]schedule.Instant{}}
 }
 
 // usable returns ErrMustRelist, with the cause, unless s is as good as a list.
@@ -65,7 +66,6 @@ func (p *Pipeline) deferSightings(origin model.Hash, found []model.Sighting, now
 		s.Message, s.User = p.cache.Intern(message), p.cache.Intern(s.User)
 		s.Policy, s.PolicyKind = p.cache.Intern(s.Policy), p.cache.Intern(s.PolicyKind)
 		s.Rule, s.Binding = p.cache.Intern(s.Rule), strings.Clone(s.Binding)
-		s.Object = model.Key{Namespace: p.cache.Intern(s.Object.Namespace), Ref: p.cache.InternRef(s.Object)}
 	}
 	p.term.standby.set(origin, found)
 }

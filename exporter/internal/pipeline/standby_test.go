@@ -158,3 +158,31 @@ func TestAStandbyThatIsFullListsAgainUntilItHasRoom(t *testing.T) {
 	w.takeOver(standby)
 	w.expect(0, "new Deployment/api deny blocked")
 }
+
+// The state is restored while it is being claimed, and may be out of date if that fails.
+func TestAFailedClaimDeliversNothingAndHasTheNextAttemptStartAfresh(t *testing.T) {
+	w := newWorld(t, oneReceiver)
+	w.put(w.refusal("Deployment", "told"))
+	w.expect(time.Second, "new Deployment/told deny blocked")
+	w.stop()
+	standby := w.standBy()
+	standby.put(w.refusal("Deployment", "untold"))
+
+	w.store.claimError = errors.New("conflict")
+	if err := standby.Lead(t.Context(), w.store); !errors.Is(err, w.store.claimError) {
+		t.Fatalf("the takeover gave %v, want the claim's error", err)
+	}
+	equal(t, "violations shown", len(standby.Violations()), 0)
+	w.store.claimError = nil
+	w.mustRelist(standby, "an attempt to load the state that failed")
+
+	standby.StepDown()
+	w.Pipeline, w.registry = standby.Pipeline, standby.registry
+	w.lead()
+	for _, kind := range allKinds() {
+		w.feeds[kind.Resource] = w.Feed(kind)
+	}
+	w.relist()
+	w.Start()
+	w.expect(time.Minute, "new Deployment/untold deny blocked")
+}

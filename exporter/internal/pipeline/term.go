@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"context"
 	"maps"
 	"time"
 
@@ -40,7 +39,7 @@ type term struct {
 }
 
 func (p *Pipeline) newTerm() *term {
-	t := &term{standby: newStandby(), audits: newAudits(), events: map[model.Hash]occurrences{}, fallbacks: map[deliver.Fallback]schedule.Instant{}}
+	t := &term{standby: newStandby(p.cache), audits: newAudits(), events: map[model.Hash]occurrences{}, fallbacks: map[deliver.Fallback]schedule.Instant{}}
 	t.teams = teams.New(teamViolations{p, t})
 	t.ledger = deliver.New(p.cache, p.metrics, p.log, ledgerObserver{p, t}, t.teams.Tree)
 	t.tracker = track.New(p.cache, p.metrics, trackObserver{t.ledger, t.teams, p})
@@ -53,37 +52,6 @@ func (p *Pipeline) newTerm() *term {
 		p.warn("too many sightings wait for an owner, so one of this namespace's does not", "namespace", namespace)
 	}
 	return t
-}
-
-// Lead makes a standby the leader. It loads the store, which may be nil, and
-// fails if it cannot: going on without the state would announce everything again.
-func (p *Pipeline) Lead(ctx context.Context, store state.Store) error {
-	var keeper *state.Keeper
-	var loaded *state.Loaded
-	if store != nil {
-		keeper = &state.Keeper{Store: store, Shards: state.NewShards(), Lock: &p.mu, Metrics: p.metrics, Log: p.directLog}
-		var err error
-		loaded, err = keeper.Load(ctx)
-		if err != nil {
-			return err
-		}
-	}
-
-	now := p.lock()
-	defer p.unlock(now)
-	t, read := p.term, p.term.standby
-	if err := read.usable(now); err != nil {
-		return err
-	}
-	if loaded != nil {
-		t.keeper, t.resumed = keeper, loaded.Resumed
-		t.keeper.Restore(loaded, func(record *state.Record) *deliver.Entry {
-			return t.ledger.Restore(t.tracker.Restore(record.ToEpisode(), now), &record.Saved)
-		})
-	}
-	t.standby = nil
-	read.drain(func(found []model.Sighting) { p.attribute(found, false, now) })
-	return nil
 }
 
 func (t *term) configure(cfg *config.Config, sources *catalog.Catalog, now schedule.Instant) {

@@ -286,8 +286,9 @@ func equal[T comparable](tb testing.TB, what string, got, want T) {
 }
 
 type memoryStore struct {
-	shards map[string][]byte
-	writes int
+	claimError error
+	shards     map[string][]byte
+	writes     int
 	// fault, if set, fails every Put.
 	fault error
 }
@@ -296,7 +297,7 @@ func (s *memoryStore) Load(context.Context) (map[string][]byte, error) {
 	return maps.Clone(s.shards), nil
 }
 
-func (s *memoryStore) Claim(context.Context) error { return nil }
+func (s *memoryStore) Claim(context.Context) error { return s.claimError }
 
 func (s *memoryStore) Names(context.Context) ([]string, error) {
 	return slices.Collect(maps.Keys(s.shards)), nil

@@ -6,19 +6,23 @@ import (
 	"reflect"
 )
 
-// measure returns a digest of what is steady in a record, and about how many
-// bytes of JSON the whole takes. A record and its stored copy have the same digest.
-//
-// Every record is measured at each change and twice in a takeover, and this
-// takes a fraction of the time of encoding it.
-func measure(record Record) (digest, weight uint32) { return measureAndSpoil(record.clone()) }
+// measurement is a digest of what is steady in a record, and about how many bytes of
+// JSON the whole takes. A record and its stored copy have the same digest.
+type measurement struct{ digest, weight uint32 }
 
-// measureAndSpoil is measure for a record that is not needed afterwards.
-func measureAndSpoil(record *Record) (digest, weight uint32) {
+// scale measures records. Each is measured at every change and in a takeover,
+// and this takes a fraction of the time of encoding it. The zero scale is ready.
+type scale struct{ steady Record }
+
+func (s *scale) measure(record *Record) measurement {
+	evidence := append(s.steady.Evidence[:0], record.Evidence...)
+	s.steady = *record
+	s.steady.Evidence = evidence
+	s.steady.steady()
+
 	m := measurer{weight: len(record.Message)}
-	record.steady()
-	m.add(reflect.ValueOf(record).Elem())
-	return uint32(m.digest >> 32), uint32(m.weight)
+	m.add(reflect.ValueOf(&s.steady).Elem())
+	return measurement{uint32(m.digest >> 32), uint32(m.weight)}
 }
 
 // keyWeight and numberWeight are about what JSON spends on a field's name, and on a time or a hash.
@@ -65,13 +69,14 @@ func (m *measurer) add(v reflect.Value) {
 	}
 }
 
+// addMap is for labels, which are a record's only maps.
 func (m *measurer) addMap(v reflect.Value) {
 	var sum uint64
 	var weight int
-	for key, value := range v.Seq2() {
+	for key, value := range v.Interface().(map[string]string) {
 		var pair measurer
-		pair.add(key)
-		pair.add(value)
+		pair.mixString(key)
+		pair.mixString(value)
 		sum += pair.digest
 		weight += pair.weight
 	}

@@ -51,10 +51,11 @@ func TestTheDigestChangesWithTheSteadyJSONAndOutlastsAShard(t *testing.T) {
 		return string(text)
 	}
 	lastText := steadyJSON()
-	lastDigest, _ := measure(r)
+	var s scale
+	lastDigest := s.measure(&r).digest
 	vary(reflect.ValueOf(&r).Elem(), "Record", func(path string) {
 		text := steadyJSON()
-		digest, _ := measure(r)
+		digest := s.measure(&r).digest
 		if (text == lastText) != (digest == lastDigest) {
 			t.Errorf("%s: the JSON changed: %t; the digest changed: %t", path, text != lastText, digest != lastDigest)
 		}
@@ -70,7 +71,8 @@ func TestTheDigestChangesWithTheSteadyJSONAndOutlastsAShard(t *testing.T) {
 	if err != nil || !reflect.DeepEqual(stored, []Record{r}) {
 		t.Fatalf("got %+v, %v; want %+v", stored, err, r)
 	}
-	digest, weight := measure(stored[0])
+	measured := s.measure(&stored[0])
+	digest, weight := measured.digest, measured.weight
 	if size := len(lastText); digest != lastDigest || int(weight) < size/2 || int(weight) > 2*size {
 		t.Errorf("stored, it has digest %x and weight %d; want %x and about %d", digest, weight, lastDigest, size)
 	}

@@ -40,22 +40,19 @@ type EvidenceRecord struct {
 	At   schedule.Instant `json:"at"`
 }
 
-func evidenceRecords(evidence []model.Evidence) []EvidenceRecord {
-	records := make([]EvidenceRecord, len(evidence))
-	for i := range evidence {
-		e := &evidence[i]
-		records[i] = EvidenceRecord{
-			Class: e.Class.String(), Kind: e.Object().Kind.Name(), Group: e.Object().Kind.Group(), Foreign: foreign(e.Object().Kind),
-			Name: e.Object().Name, UID: e.UID, At: e.At, Action: e.Action.Public(), Verdict: live, FirstClean: e.FirstClean,
-			Revision: e.Spec, Policy: e.Policy, NamespaceLabels: e.NamespaceLabels,
-			Stuck: e.Stuck(), Indirect: e.Indirect(), Reporter: e.Stuck() && e.Object().Kind != model.Pod, WorkloadSeen: e.WorkloadSeen, WasListed: e.WasListed,
-		}
-		// Which rule keeps it open shows again in the caches, and is not worth a write.
-		if ending := e.Ending(); ending != "" {
-			records[i].Verdict, records[i].Basis, records[i].Closed = string(ending), e.Basis.Name, e.Closed
-		}
+func evidenceRecord(e *model.Evidence) EvidenceRecord {
+	object := e.Object()
+	r := EvidenceRecord{
+		Class: e.Class.String(), Kind: object.Kind.Name(), Group: object.Kind.Group(), Foreign: foreign(object.Kind),
+		Name: object.Name, UID: e.UID, At: e.At, Action: e.Action.Public(), Verdict: live, FirstClean: e.FirstClean,
+		Revision: e.Spec, Policy: e.Policy, NamespaceLabels: e.NamespaceLabels,
+		Stuck: e.Stuck(), Indirect: e.Indirect(), Reporter: e.Stuck() && object.Kind != model.Pod, WorkloadSeen: e.WorkloadSeen, WasListed: e.WasListed,
 	}
-	return records
+	// Which rule keeps it open shows again in the caches, and is not worth a write.
+	if ending := e.Ending(); ending != "" {
+		r.Verdict, r.Basis, r.Closed = string(ending), e.Basis.Name, e.Closed
+	}
+	return r
 }
 
 func (r *EvidenceRecord) toEvidence() model.Evidence {

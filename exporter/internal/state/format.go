@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -91,32 +90,45 @@ var decoding = jsonv2.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv1.ReportErrors
 
 // decodeOver returns a shard's records, in the memory of some that are no longer needed.
 func decodeOver(spent []Record, name string, data []byte) ([]Record, error) {
-	body, err := unwrap(name, data)
+	records := spent[:0]
+	err := eachRecord(name, data, func(lines *jsontext.Decoder) error {
+		grown, record := appendEmpty(records)
+		if err := jsonv2.UnmarshalDecode(lines, record); err != nil {
+			return err
+		}
+		if record.Engine == "" {
+			return errors.New("it names no engine")
+		}
+		records = grown
+		return nil
+	})
 	if err != nil {
 		return nil, err
+	}
+	return records, nil
+}
+
+// eachRecord calls read until that meets the end of a shard. read must decode one record.
+func eachRecord(name string, data []byte, read func(*jsontext.Decoder) error) error {
+	body, err := unwrap(name, data)
+	if err != nil {
+		return err
 	}
 	zip, err := gzip.NewReader(bytes.NewReader(body))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	records := spent[:0]
 	unpacked := &io.LimitedReader{R: zip, N: maxUnpacked + 1}
 	lines := jsontext.NewDecoder(unpacked, decoding)
-	for {
-		records = slices.Grow(records, 1)
-		record := &records[:len(records)+1][len(records)]
-		record.reset()
-		err := jsonv2.UnmarshalDecode(lines, record)
+	for number := 1; ; number++ {
+		err := read(lines)
 		switch {
 		case unpacked.N == 0:
-			return nil, fmt.Errorf("it unpacks to more than %d MiB", maxUnpacked>>20)
+			return fmt.Errorf("it unpacks to more than %d MiB", maxUnpacked>>20)
 		case errors.Is(err, io.EOF):
-			return records, nil
+			return nil
 		case err != nil:
-			return nil, fmt.Errorf("record %d: %w", len(records)+1, err)
-		case record.Engine == "":
-			return nil, fmt.Errorf("record %d names no engine", len(records)+1)
+			return fmt.Errorf("record %d: %w", number, err)
 		}
-		records = records[:len(records)+1]
 	}
 }

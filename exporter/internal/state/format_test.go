@@ -103,7 +103,7 @@ func TestDamageIsNamed(t *testing.T) {
 		"checksum":                           append(bytes.Clone(shard), '\n'),
 		"record 6: jsontext: unexpected EOF": pack(format, append(bytes.Clone(lines), `{"engine":`...)),
 		"record 1: json":                     pack(format, []byte(`{"engine": 1}`)),
-		"record 1 names no engine":           pack(format, []byte("{}\n")),
+		"record 1: it names no engine":       pack(format, []byte("{}\n")),
 		"more than 64 MiB":                   pack(format, append(bytes.Repeat([]byte("\n"), maxUnpacked+1), lines...)),
 	} {
 		if records, err := decodeShard("0000", data); err == nil || !strings.Contains(err.Error(), cause) || records != nil {
@@ -149,11 +149,11 @@ func FuzzShard(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, shard := range [][]byte{data, pack(format, data)} {
 			loaded := &Loaded{shards: []*loadedShard{{name: "0000", data: shard}}}
-			loaded.shards[0].summarise()
+			loaded.countRecords()
 			r := newRig(t, nil)
 			r.Restore(loaded, r.restore)
 			r.ledger.Start(1)
-			saved := r.Shards.records(r.Shards.named("0000"))
+			saved := r.Shards.records(r.Shards.named("0000"), nil)
 			written, err := r.encoder.encode(saved)
 			if err != nil {
 				t.Fatal(err)

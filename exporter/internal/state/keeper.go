@@ -14,6 +14,9 @@ import (
 // maxShard is well under the 1 MiB that a ConfigMap can hold.
 const maxShard = 512 << 10
 
+// entriesPerLock is how many records a review makes before it lets others have the lock.
+const entriesPerLock = 64
+
 // Keeper moves a ledger to and from a Store. It holds Lock, which guards the
 // ledger and Shards, only briefly and never during I/O.
 type Keeper struct {
@@ -22,7 +25,12 @@ type Keeper struct {
 	Lock    sync.Locker
 	Metrics *metrics.Metrics
 	Log     *slog.Logger
-	encoder encoder
+
+	// These are used again for each save.
+	encoder   encoder
+	scale     scale
+	snapshots [entriesPerLock]snapshot
+	records   []Record
 }
 
 // Save writes all that had changed when it was called. A shard that fails stays
@@ -59,19 +67,17 @@ func (k *Keeper) Verify(ctx context.Context) error {
 // review finds out which of the touched entries have changed. What is touched
 // meanwhile waits for the next save, or a busy ledger could put this one off for ever.
 func (k *Keeper) review() {
-	const entriesPerLock = 64
-	var touched int
-	k.locked(func() { touched = k.Shards.beginReview() })
-	batch := make([]snapshot, 0, min(touched, entriesPerLock))
+	k.locked(k.Shards.beginReview)
 	for {
-		k.locked(func() { batch = k.Shards.take(batch[:0]) })
-		if len(batch) == 0 {
+		var taken []snapshot
+		k.locked(func() { taken = k.Shards.take(k.snapshots[:]) })
+		if len(taken) == 0 {
 			return
 		}
-		for i := range batch {
-			batch[i].digest, batch[i].weight = measureAndSpoil(&batch[i].record)
+		for i := range taken {
+			taken[i].measurement = k.scale.measure(&taken[i].record)
 		}
-		k.locked(func() { k.Shards.reviewed(batch) })
+		k.locked(func() { k.Shards.reviewed(taken) })
 	}
 }
 
@@ -108,25 +114,24 @@ func (k *Keeper) write(ctx context.Context, sh *shard, limit int) error {
 		}
 		sh.half = nil
 	}
-	var records []Record
 	var dirty bool
 	var room int
 	k.locked(func() {
 		dirty, room = sh.dirty, max(limit-k.Shards.size(), 0)+sh.stored
 		if dirty {
-			records = k.Shards.records(sh)
+			k.records = k.Shards.records(sh, k.records)
 		}
 	})
 	if !dirty {
 		return nil
 	}
-	data, err := k.encoder.encode(records)
+	data, err := k.encoder.encode(k.records)
 	switch {
 	case err != nil:
-	case len(records) == 0 && sh.name != headShard:
+	case len(k.records) == 0 && sh.name != headShard:
 		data = nil
 		err = k.Store.Delete(ctx, sh.name)
-	case len(data) > maxShard && len(records) > 1:
+	case len(data) > maxShard && len(k.records) > 1:
 		k.locked(func() { k.Shards.split(sh) })
 		return k.write(ctx, sh, limit)
 	case len(data) > room:

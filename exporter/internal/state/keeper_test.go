@@ -150,7 +150,7 @@ func TestANewerFormatLeavesEveryShardAlone(t *testing.T) {
 	store.plant(t, "0000", []byte("damaged"))
 	store.plant(t, "0002", []byte("violation-exporter-state 2\nanything at all"))
 	before := store.shards(t)
-	_, err := newRig(t, store).Load(t.Context())
+	err := newRig(t, store).load()
 	if newer, ok := errors.AsType[*NewerFormatError](err); !ok || *newer != (NewerFormatError{Shard: "0002", Format: 2}) {
 		t.Errorf("the error is %v", err)
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/deliver"
@@ -103,7 +102,9 @@ func (s *Shards) omitTenth() (heaviest string, count int) {
 // readmit gives the entries that were left out another try, once a quarter of the limit is free.
 func (s *Shards) readmit(limit int) {
 	if len(s.omitted) > 0 && s.size() <= limit-limit/4 {
-		maps.Copy(s.touched, s.omitted)
+		for e := range s.omitted {
+			s.touched.push(e)
+		}
 		s.omitted = entrySet{}
 	}
 }

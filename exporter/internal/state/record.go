@@ -64,31 +64,45 @@ func (r *Record) steady() {
 	}
 }
 
-// reset empties a record, and keeps the room of its longer lists.
+// reset empties a record, and keeps the room of its lists.
 func (r *Record) reset() {
-	evidence, destinations := r.Evidence[:0], r.Destinations[:0]
-	clear(evidence[:cap(evidence)])
-	clear(destinations[:cap(destinations)])
-	*r = Record{Evidence: evidence, Saved: deliver.Saved{Destinations: destinations}}
+	*r = Record{Evidence: emptied(r.Evidence), Saved: deliver.Saved{Routes: emptied(r.Routes), Destinations: emptied(r.Destinations)}}
+}
+
+func emptied[T any](list []T) []T {
+	clear(list[:cap(list)])
+	return list[:0]
+}
+
+// appendEmpty adds an empty record to a list, in the memory of one that was there before.
+func appendEmpty(records []Record) ([]Record, *Record) {
+	records = slices.Grow(records, 1)[:len(records)+1]
+	added := &records[len(records)-1]
+	added.reset()
+	return records, added
 }
 
 // clone returns a copy that a reset of r leaves as it is.
 func (r Record) clone() *Record {
-	r.Evidence, r.Destinations = slices.Clone(r.Evidence), slices.Clone(r.Destinations)
+	r.Evidence, r.Routes, r.Destinations = slices.Clone(r.Evidence), slices.Clone(r.Routes), slices.Clone(r.Destinations)
 	return &r
 }
 
-// recordOf returns enough of an entry to go on. Lists bring the rest back.
-func recordOf(entry *deliver.Entry) Record {
-	e := entry.Episode
-	r := Record{
-		Cluster: e.Common().Cluster, Identity: e.Identity(), Facts: e.Facts(), Episode: e.ID, Generation: e.Generation, Scheme: decode.HashScheme(),
+// fill gives an empty record enough of an entry to go on. Lists bring the rest back.
+func (r *Record) fill(entry *deliver.Entry) {
+	e, common := entry.Episode, entry.Episode.Common()
+	*r = Record{
+		Cluster: common.Cluster, Identity: e.Identity(), Facts: common.Facts, Episode: e.ID, Generation: e.Generation, Scheme: decode.HashScheme(),
 		Foreign: foreign(e.Workload.Kind), GroupGuessed: e.GroupGuessed, GroupInFingerprint: e.GroupInFingerprint,
-		NamespaceSeen: e.NamespaceSeen, ReportedSeverity: e.Common().ReportedSeverity, Exception: e.Common().Exception,
+		NamespaceSeen: e.NamespaceSeen, ReportedSeverity: common.ReportedSeverity, Exception: common.Exception,
 		Opened: e.Opened, Changed: e.Changed, FirstSeen: e.FirstSeen, User: e.User(),
 		LastSeen: e.LastSeen, Count: int(e.Count), Objects: uint32(e.ObjectCount),
-		Evidence: evidenceRecords(e.Evidence), Release: releaseRecord(e.Release), Saved: entry.Save(),
+		Evidence: r.Evidence, Release: releaseRecord(e.Release), Saved: r.Saved,
 	}
+	for i := range e.Evidence {
+		r.Evidence = append(r.Evidence, evidenceRecord(&e.Evidence[i]))
+	}
+	entry.Save(&r.Saved)
 	r.Message, _ = model.Shorten(e.Message(), maxStoredMessage)
 	if e.Users.Len() > 1 {
 		r.EarlierUsers = e.Users.Slice()[1:]
@@ -102,10 +116,9 @@ func recordOf(entry *deliver.Entry) Record {
 			r.Basis = e.Basis.Name
 		}
 	}
-	return r
 }
 
-// ToEpisode is the reverse of recordOf.
+// ToEpisode is the reverse of fill.
 func (r *Record) ToEpisode() track.Stored {
 	e := track.Stored{Message: r.Message, Episode: model.Episode{
 		Namespace: r.Namespace, Workload: model.RefOf(r.Workload), ID: r.Episode, Generation: r.Generation,

@@ -111,13 +111,18 @@ func (r *rig) restore(stored *Record) *deliver.Entry {
 func open(tb testing.TB, store Store) *rig {
 	tb.Helper()
 	r := newRig(tb, store)
-	loaded, err := r.Load(tb.Context())
-	if err != nil {
+	if err := r.load(); err != nil {
 		tb.Fatal(err)
 	}
-	r.resumed = loaded.Resumed
-	r.Restore(loaded, r.restore)
 	return r
+}
+
+func (r *rig) load() (err error) {
+	r.resumed, err = r.Load(r.tb.Context(), func(loaded *Loaded) error {
+		r.Restore(loaded, r.restore)
+		return nil
+	})
+	return err
 }
 
 func record(i int) Record {

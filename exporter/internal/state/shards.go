@@ -22,12 +22,12 @@ type Shards struct {
 	filling *shard
 	// An entry that may have changed is in touched. A save moves all of those to
 	// reviewing, and from there a few at a time to taken, while it measures them.
-	touched, reviewing, taken entrySet
+	touched, reviewing entryQueue
+	taken              entrySet
 	// omitted has the entries that limits.state_bytes has no room for.
 	omitted entrySet
+	scale   scale
 }
-
-type entrySet map[*deliver.Entry]struct{}
 
 type shard struct {
 	name    string
@@ -42,13 +42,12 @@ type shard struct {
 
 type place struct {
 	shard *shard
-	// digest is of what is worth a write, and weight is the size of the whole.
-	digest, weight uint32
+	measurement
 }
 
 // NewShards returns the shards of an empty ledger.
 func NewShards() *Shards {
-	s := &Shards{all: map[string]*shard{}, places: map[*deliver.Entry]place{}, touched: entrySet{}, taken: entrySet{}, omitted: entrySet{}}
+	s := &Shards{all: map[string]*shard{}, places: map[*deliver.Entry]place{}, taken: entrySet{}, omitted: entrySet{}}
 	s.filling = s.named(headShard)
 	s.filling.dirty = true
 	return s
@@ -64,14 +63,14 @@ func (s *Shards) named(name string) *shard {
 // Touched notes that an entry may be out of date.
 func (s *Shards) Touched(e *deliver.Entry) {
 	if _, omitted := s.omitted[e]; !omitted {
-		s.touched[e] = struct{}{}
+		s.touched.push(e)
 	}
 }
 
 // Dropped notes that an entry is gone.
 func (s *Shards) Dropped(e *deliver.Entry) {
-	delete(s.touched, e)
-	delete(s.reviewing, e)
+	s.touched.remove(e)
+	s.reviewing.remove(e)
 	delete(s.taken, e)
 	delete(s.omitted, e)
 	if p, ok := s.places[e]; ok {
@@ -84,31 +83,28 @@ func (s *Shards) Dropped(e *deliver.Entry) {
 
 // snapshot is a touched entry's record, on its way to being measured.
 type snapshot struct {
-	entry          *deliver.Entry
-	record         Record
-	digest, weight uint32
+	entry  *deliver.Entry
+	record Record
+	measurement
 }
 
-// beginReview sets the touched entries apart for take, and returns their number.
-func (s *Shards) beginReview() int {
-	s.reviewing, s.touched = s.touched, entrySet{}
-	return len(s.reviewing)
-}
+// beginReview sets the touched entries apart for take.
+func (s *Shards) beginReview() { s.reviewing, s.touched = s.touched, entryQueue{} }
 
-// take appends the records of entries under review until into is full. The caller
-// measures them without the lock, which is most of the work, and hands them to reviewed.
-func (s *Shards) take(into []snapshot) []snapshot {
-	for e := range s.reviewing {
-		if len(into) == cap(into) {
-			return into
+// take fills room with the records of entries under review, and returns the part that it has filled.
+// The caller measures them without the lock, which is most of the work, and hands them to reviewed.
+func (s *Shards) take(room []snapshot) []snapshot {
+	for i := range room {
+		e := s.reviewing.pop()
+		if e == nil {
+			return room[:i]
 		}
-		delete(s.reviewing, e)
 		s.taken[e] = struct{}{}
-		into = append(into, snapshot{entry: e, record: recordOf(e)})
+		room[i].entry = e
+		room[i].record.reset()
+		room[i].record.fill(e)
 	}
-	// A map keeps the room that it once needed.
-	s.reviewing = nil
-	return into
+	return room
 }
 
 // reviewed passes over the entries that were dropped since they were taken.
@@ -116,46 +112,46 @@ func (s *Shards) reviewed(measured []snapshot) {
 	for i := range measured {
 		m := &measured[i]
 		if _, kept := s.taken[m.entry]; kept {
-			s.note(m.entry, m.digest, m.weight)
+			s.note(m.entry, m.measurement)
 		}
 	}
 	clear(s.taken)
 }
 
 // note marks an entry's shard, if the entry has changed in a way that is worth a write.
-func (s *Shards) note(e *deliver.Entry, digest, weight uint32) {
+func (s *Shards) note(e *deliver.Entry, m measurement) {
 	p, placed := s.places[e]
 	switch {
 	case !placed:
 		to := s.withRoom()
-		s.add(to, e, digest, weight)
+		s.add(to, e, m)
 		to.dirty = true
-	case p.digest != digest:
-		s.places[e] = place{p.shard, digest, weight}
-		p.shard.weight += int(weight) - int(p.weight)
+	case p.digest != m.digest:
+		s.places[e] = place{p.shard, m}
+		p.shard.weight += int(m.weight) - int(p.weight)
 		p.shard.dirty = true
 	}
 }
 
-// records returns what a shard holds now, and takes that to be stored.
-func (s *Shards) records(sh *shard) []Record {
-	records := make([]Record, len(sh.entries))
-	for i, e := range sh.entries {
+// records returns what a shard holds now, in the memory of spent, and takes that to be stored.
+func (s *Shards) records(sh *shard, spent []Record) []Record {
+	records := spent[:0]
+	for _, e := range sh.entries {
+		var record *Record
+		records, record = appendEmpty(records)
+		record.fill(e)
 		// The digest must be of what is written, or a change back would go unnoticed.
-		records[i] = recordOf(e)
-		if _, touched := s.touched[e]; touched {
-			delete(s.touched, e)
-			digest, weight := measure(records[i])
-			s.note(e, digest, weight)
+		if s.touched.remove(e) {
+			s.note(e, s.scale.measure(record))
 		}
 	}
 	sh.dirty = false
 	return records
 }
 
-func (s *Shards) add(to *shard, e *deliver.Entry, digest, weight uint32) {
-	to.entries, to.weight = append(to.entries, e), to.weight+int(weight)
-	s.places[e] = place{to, digest, weight}
+func (s *Shards) add(to *shard, e *deliver.Entry, m measurement) {
+	to.entries, to.weight = append(to.entries, e), to.weight+int(m.weight)
+	s.places[e] = place{to, m}
 }
 
 func (s *Shards) withRoom() *shard {
@@ -186,7 +182,7 @@ func (s *Shards) split(from *shard) {
 	for _, e := range from.entries[half:] {
 		p := s.places[e]
 		from.weight -= int(p.weight)
-		s.add(to, e, p.digest, p.weight)
+		s.add(to, e, p.measurement)
 	}
 	from.entries, from.half = slices.Clone(from.entries[:half]), to
 	from.dirty, to.dirty = true, true

@@ -178,8 +178,11 @@ func (t *Tracker) WatchBack() {
 
 // AllChanged has every episode judged and routed again.
 func (t *Tracker) AllChanged() {
-	for v := range t.all() {
-		t.reroute(v)
+	// Those of one namespace are judged by the same objects, which then stay in the processor's cache.
+	for _, s := range t.namespaces {
+		for v := range s.byWorkload.Values() {
+			t.reroute(v)
+		}
 	}
 }
 

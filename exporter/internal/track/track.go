@@ -114,8 +114,8 @@ func (t *Tracker) Start(resumed bool, now schedule.Instant) {
 		if v.Ended != 0 {
 			t.refreshPolicyInfo(v, t.judge(v, now).policy)
 		}
-		t.reroute(v)
 	}
+	t.AllChanged()
 	t.Flush(now)
 	t.resuming, t.started = false, true
 }

@@ -22,9 +22,9 @@ import (
 // decoded into only the fields that are read.
 type client struct {
 	rest *rest.RESTClient
-	// events has a connection of its own, so that a violation never waits behind
-	// a long list. One stream gains nothing from HTTP/2, which costs more to read.
-	events *rest.RESTClient
+	// alone gives a request a connection of its own. It is for Events, so that a violation
+	// waits behind nothing, and for long lists, since HTTP/2 costs more to read.
+	alone *rest.RESTClient
 }
 
 func newClient(cfg *rest.Config) (client, error) {
@@ -40,8 +40,8 @@ func newClient(cfg *rest.Config) (client, error) {
 		return client{}, err
 	}
 	cfg.NextProtos = []string{"http/1.1"}
-	events, err := rest.RESTClientFor(cfg)
-	return client{shared, events}, err
+	alone, err := rest.RESTClientFor(cfg)
+	return client{shared, alone}, err
 }
 
 // endpoint is a kind at the version that the server serves.
@@ -52,6 +52,17 @@ type endpoint struct {
 
 func (e endpoint) isJSON() bool {
 	return e.Role != decode.Objects && e.Role != decode.Others && e.Role != decode.Events
+}
+
+func (e endpoint) isMetadata() bool {
+	_, partial := e.New().(*metav1.PartialObjectMetadata)
+	return partial
+}
+
+// metadata returns the endpoint of the same objects' metadata.
+func (e endpoint) metadata() endpoint {
+	e.New = decode.New[metav1.PartialObjectMetadata]
+	return e
 }
 
 func groupPath(group, version string) string {
@@ -75,11 +86,14 @@ func (c client) request(e endpoint, options metav1.ListOptions) *rest.Request {
 	plural, _, _ := strings.Cut(e.Resource, ".")
 	location := path.Join(groupPath(e.Group, e.version), plural)
 	through := c.rest
+	if e.Role == decode.Events || options.Continue != "" {
+		through = c.alone
+	}
 	if e.Role == decode.Events {
-		through, options.FieldSelector = c.events, "type="+corev1.EventTypeWarning
+		options.FieldSelector = "type=" + corev1.EventTypeWarning
 	}
 	accept := runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
-	if _, partial := e.New().(*metav1.PartialObjectMetadata); partial {
+	if e.isMetadata() {
 		as := ";as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 		if options.Watch {
 			as = ";as=PartialObjectMetadata;g=meta.k8s.io;v=v1"

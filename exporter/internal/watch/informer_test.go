@@ -59,6 +59,29 @@ func TestRelistDecodesOnlyWhatHasChanged(t *testing.T) {
 	})
 }
 
+func TestRelistAsksForMetadataWhileNothingHasChanged(t *testing.T) {
+	scripted(t, func(s *script) {
+		send, _ := s.synced()
+		send("ADDED", item("c", "6"))
+		send("ADDED", item("d", "7"))
+		send("ERROR", statusJSON(http.StatusGone))
+		s.fed("put c", "put d")
+		s.asked("list 50").answer <- page("9", "one", item("a", "1"))
+		s.asked("list 500 one, metadata").answer <- page("9", "two", item("b", "2"))
+		s.asked("list 500 two, metadata").answer <- page("9", "three", item("c", "8"))
+		s.fed("begin", "keep a", "keep b")
+
+		// The change is not lost with a list that breaks off before it has been read in full.
+		s.asked("list 500 two").answer <- refusal(http.StatusGatewayTimeout)
+		s.asked("list 50").answer <- page("9", "two", item("a", "1"), item("b", "2"))
+		s.asked("list 125 two, metadata").answer <- page("9", "three", item("c", "8"))
+		s.asked("list 125 two").answer <- page("9", "three", item("c", "8"))
+		s.asked("list 125 three").answer <- page("9", "", item("d", "7"))
+		s.watching("9")
+		s.fed("failing", "begin", "keep a", "keep b", "put c", "keep d", "end", "watching")
+	})
+}
+
 func TestListThatBreaksOffDeletesNothing(t *testing.T) {
 	scripted(t, func(s *script) {
 		s.asked("list 50").answer <- response(http.StatusOK, strings.NewReader(`{"items": [`+item("a", "1")))
@@ -77,7 +100,7 @@ func TestPagesFollowTheSizeOfObjects(t *testing.T) {
 		// A page that the server fails to make is asked for in parts.
 		s.asked("list 500 two").answer <- refusal(http.StatusGatewayTimeout)
 		s.asked("list 50").answer <- page("5", "two", item("a", "1"))
-		s.asked("list 125 two")
+		s.asked("list 125 two, metadata")
 	})
 }
 

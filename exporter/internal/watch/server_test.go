@@ -134,6 +134,9 @@ func (s *script) asked(want string) request {
 	r := <-s.requests
 	query := r.URL.Query()
 	got := strings.TrimSpace("list " + query.Get("limit") + " " + query.Get("continue") + query.Get("resourceVersion"))
+	if strings.Contains(r.Header.Get("Accept"), "PartialObjectMetadata") {
+		got += ", metadata"
+	}
 	if query.Has("watch") {
 		got = "watch " + query.Get("resourceVersion")
 	}

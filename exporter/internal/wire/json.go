@@ -2,15 +2,20 @@ package wire
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"slices"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 )
 
-func unmarshalJSON(data []byte, into any) error { return json.Unmarshal(data, into) }
+// decoding reads as the standard library does. The library that is to replace that one
+// takes half the time and makes less garbage, since it shares the strings that repeat.
+var decoding = jsonv2.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false))
+
+func unmarshalJSON(data []byte, into any) error { return jsonv2.Unmarshal(data, into, decoding) }
 
 // errEnough ends a scan that has found what it looks for.
 var errEnough = errors.New("enough")
@@ -95,7 +100,7 @@ func (s *stream) jsonList(each func(*Object)) (head metav1.ListMeta, err error) 
 			return s.jsonItems(each)
 		case "metadata":
 			data, _, err := s.value()
-			if err == nil && json.Unmarshal(data, &head) != nil {
+			if err == nil && unmarshalJSON(data, &head) != nil {
 				return malformed("a list's metadata is %.80q", data)
 			}
 			return err

@@ -3,36 +3,29 @@ package record
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
 	"github.com/violation-exporter/violation-exporter/sinks"
 )
 
+// encoding sorts labels, and takes any bytes that a tenant has put in a text.
+var encoding = json.JoinOptions(
+	json.Deterministic(true), jsontext.EscapeForJS(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+
 // JSON returns the record of n on one line. A list or map with nothing in it
 // is empty and not null. A failure is a BadMessage.
-func JSON(n violation.Notification) ([]byte, error) {
-	n.Messages, n.Objects, n.Users = notNil(n.Messages), notNil(n.Objects), notNil(n.Users)
-	if n.Labels == nil {
-		n.Labels = map[string]string{}
-	}
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(&n); err != nil {
+func JSON(n *violation.Notification) ([]byte, error) {
+	encoded, err := json.Marshal(n, encoding)
+	if err != nil {
 		return nil, &sinks.Error{Class: sinks.BadMessage, Err: fmt.Errorf("encode record: %w", err)}
 	}
-	return escapeControls(bytes.TrimSuffix(out.Bytes(), []byte("\n"))), nil
-}
-
-func notNil[T any](list []T) []T {
-	if list == nil {
-		return []T{}
-	}
-	return list
+	return escapeControls(encoded), nil
 }
 
 // controls are DEL and the C1 characters, which JSON allows but a terminal obeys.

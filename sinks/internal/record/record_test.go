@@ -17,7 +17,7 @@ import (
 // agree fails unless JSON and encoding/json say the same of n.
 func agree(t *testing.T, n violation.Notification) {
 	t.Helper()
-	ours, err := JSON(n)
+	ours, err := JSON(&n)
 	if err != nil || !utf8.Valid(ours) || strings.ContainsFunc(string(ours), unicode.IsControl) {
 		t.Fatalf("JSON = %q, %v", ours, err)
 	}
@@ -46,7 +46,7 @@ func FuzzJSON(f *testing.F) {
 }
 
 func TestEmptyListsAreNotNull(t *testing.T) {
-	got, err := JSON(violation.Notification{})
+	got, err := JSON(&violation.Notification{})
 	if want := `"labels":{},"messages":[],"objects":[],"object_count":0,"users":[]`; err != nil || !strings.Contains(string(got), want) {
 		t.Errorf("JSON = %s, %v; want it to hold %s", got, err, want)
 	}

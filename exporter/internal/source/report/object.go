@@ -14,7 +14,7 @@ import (
 // goes to the nearest thing that is known, so that its team still hears of it.
 
 // impliedObject is for a result that has neither resources nor a scope.
-func (r *reader) impliedObject(result *engine.Result) *corev1.ObjectReference {
+func (r *Reader) impliedObject(result *engine.Result) *corev1.ObjectReference {
 	namespace := cmp.Or(r.Namespace, result.Properties.Namespace)
 	if pod := result.Properties.Pod; pod != "" && namespace != "" {
 		return &corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: cmp.Or(result.Properties.Namespace, namespace), Name: pod}
@@ -24,7 +24,7 @@ func (r *reader) impliedObject(result *engine.Result) *corev1.ObjectReference {
 
 // withKind reads a resource that has only a name. Trivy's compliance results have
 // NAMESPACE/KIND-NAME there, with the kind in lower case.
-func (r *reader) withKind(object *corev1.ObjectReference) *corev1.ObjectReference {
+func (r *Reader) withKind(object *corev1.ObjectReference) *corev1.ObjectReference {
 	if object.Kind != "" {
 		return object
 	}
@@ -43,7 +43,7 @@ func (r *reader) withKind(object *corev1.ObjectReference) *corev1.ObjectReferenc
 }
 
 // wholeNamespace returns a Namespace or, where not even that is known, the report itself.
-func (r *reader) wholeNamespace(namespace string) *corev1.ObjectReference {
+func (r *Reader) wholeNamespace(namespace string) *corev1.ObjectReference {
 	if namespace == "" {
 		return &corev1.ObjectReference{APIVersion: r.APIVersion, Kind: r.kind.Name, Name: r.Name}
 	}

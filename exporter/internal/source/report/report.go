@@ -35,6 +35,12 @@ type document struct {
 	Results []engine.Result
 }
 
+// Recycle implements decode.Recyclable.
+func (d *document) Recycle() {
+	clear(d.Results[:cap(d.Results)])
+	*d = document{Results: d.Results[:0]}
+}
+
 // Latest implements decode.Timed.
 func (d *document) Latest() schedule.Instant {
 	var last schedule.Instant
@@ -48,57 +54,81 @@ func resultTime(r *engine.Result) schedule.Instant {
 	return schedule.At(time.Unix(r.Timestamp.Seconds, 0))
 }
 
-// Read returns what is kept of an object whose Kind has the role Reports, and
-// its findings. The error joins the reasons for which results were left out.
-func Read(kind decode.Kind, object runtime.Object, engines engine.Set, now schedule.Instant) (*cluster.Report, []model.Sighting, error) {
-	d := object.(*document)
-	r := reader{
-		document: d, kind: kind, engines: engines, now: now, index: map[model.Key]int{},
-		kept: &cluster.Report{UID: decode.UID(d), Resource: kind.Resource, Version: model.HashOf(d.ResourceVersion)},
-	}
-	var scope []corev1.ObjectReference
-	if d.Scope != nil {
-		scope = append(scope, *d.Scope)
-	}
-	for i := range d.Results {
-		result := d.Results[i]
-		result.Source = cmp.Or(result.Source, d.Source)
-		objects := result.Resources
-		if len(objects) == 0 {
-			objects = scope
-		}
-		if len(objects) == 0 {
-			r.add(r.impliedObject(&result), &result)
-		}
-		for j := range objects {
-			r.add(r.withKind(&objects[j]), &result)
-		}
-	}
-	for i := range r.kept.Subjects {
-		r.kept.Subjects[i].SetResults(r.results[i])
-	}
-	return r.kept, r.found, errors.Join(r.errs...)
+// Content is what a report says.
+type Content struct {
+	Kept     *cluster.Report
+	Findings []model.Sighting
+	// Scanned is the time of its newest result that a background scan made.
+	Scanned schedule.Instant
 }
 
-// reader gathers one report's results by object.
-type reader struct {
+// Reader reads one report after another in the same memory. The zero Reader is ready.
+type Reader struct {
 	*document
+	Content
 	kind    decode.Kind
 	engines engine.Set
 	now     schedule.Instant
 
-	kept *cluster.Report
-	// index has each object's place in kept.Subjects, and in results.
-	index   map[model.Key]int
-	results [][]cluster.Result
-	found   []model.Sighting
-	errs    []error
+	// index has each object's place in Kept.Subjects, and in results.
+	index    map[model.Key]int
+	results  [][]cluster.Result
+	sighting model.Sighting
+	errs     []error
+}
+
+// maxRecycled keeps a Reader from holding on to the results of a large report.
+const maxRecycled = 128
+
+// Read is for an object whose Kind has the role Reports. The Findings are valid until
+// the next call. The error joins the reasons for which results were left out.
+func (r *Reader) Read(kind decode.Kind, object runtime.Object, engines engine.Set, now schedule.Instant) (Content, error) {
+	d := object.(*document)
+	r.recycle()
+	r.document, r.kind, r.engines, r.now = d, kind, engines, now
+	r.Kept = &cluster.Report{UID: decode.UID(d), Kind: kind.Model(), Version: model.HashOf(d.ResourceVersion)}
+	var count int
+	for i := range d.Results {
+		r.addResult(&d.Results[i])
+		count += max(len(d.Results[i].Resources), 1)
+	}
+	for i := range r.Kept.Subjects {
+		r.Kept.Subjects[i].SetResults(r.results[i])
+	}
+	content, err := r.Content, errors.Join(r.errs...)
+	if count > maxRecycled {
+		*r = Reader{}
+	}
+	return content, err
+}
+
+func (r *Reader) recycle() {
+	if r.index == nil {
+		r.index = map[model.Key]int{}
+	}
+	clear(r.index)
+	r.Content, r.results, r.errs = Content{Findings: r.Findings[:0]}, r.results[:0], nil
+}
+
+// addResult adds a result for each of its objects.
+func (r *Reader) addResult(result *engine.Result) {
+	result.Source = cmp.Or(result.Source, r.Source)
+	switch {
+	case len(result.Resources) > 0:
+		for i := range result.Resources {
+			r.add(r.withKind(&result.Resources[i]), result)
+		}
+	case r.Scope != nil:
+		r.add(r.withKind(r.Scope), result)
+	default:
+		r.add(r.impliedObject(result), result)
+	}
 }
 
 // maxErrors bounds the reasons that one report gives for leaving results out.
 const maxErrors = 8
 
-func (r *reader) leaveOut(err error) {
+func (r *Reader) leaveOut(err error) {
 	same := func(known error) bool { return known.Error() == err.Error() }
 	if len(r.errs) < maxErrors && !slices.ContainsFunc(r.errs, same) {
 		r.errs = append(r.errs, err)
@@ -113,9 +143,10 @@ func unreadProducer(source string) *engine.SkipError {
 	}
 }
 
-func (r *reader) add(object *corev1.ObjectReference, result *engine.Result) {
-	s := decode.About(object, cmp.Or(object.Namespace, r.Namespace))
-	reading, read := r.engines.ReadResult(&s, result)
+func (r *Reader) add(object *corev1.ObjectReference, result *engine.Result) {
+	s := &r.sighting
+	*s = decode.About(object, cmp.Or(object.Namespace, r.Namespace))
+	reading, read := r.engines.ReadResult(s, result)
 	if !read {
 		if result.Outcome() == model.Failed {
 			r.leaveOut(unreadProducer(result.Source))
@@ -125,7 +156,7 @@ func (r *reader) add(object *corev1.ObjectReference, result *engine.Result) {
 	err := s.Validate()
 	if err == nil && r.Namespace != "" {
 		// Anyone who may write a report in a namespace can put anything in it.
-		err = engine.Trust{}.Admit(&s, r.Namespace)
+		err = engine.Trust{}.Admit(s, r.Namespace)
 	}
 	if err != nil {
 		r.leaveOut(err)
@@ -137,11 +168,11 @@ func (r *reader) add(object *corev1.ObjectReference, result *engine.Result) {
 
 	at := min(cmp.Or(resultTime(result), schedule.At(r.CreationTimestamp.Time), r.now), r.now)
 	if reading.Scan {
-		r.kept.Scanned = max(r.kept.Scanned, at)
+		r.Scanned = max(r.Scanned, at)
 	}
-	i := r.subject(&s)
+	i := r.subject(s)
 	if reading.Alias {
-		r.kept.Subjects[i].HasAlias = true
+		r.Kept.Subjects[i].HasAlias = true
 	}
 	r.results[i] = append(r.results[i], cluster.Result{
 		Engine: s.Engine, Policy: s.Policy, Rule: s.Rule, Outcome: reading.Outcome, At: at, Exception: reading.Exception,
@@ -149,17 +180,18 @@ func (r *reader) add(object *corev1.ObjectReference, result *engine.Result) {
 	if reading.Outcome == model.Failed {
 		s.Source, s.Action = model.PolicyReport, violation.Audit
 		s.Message, s.First, s.At, s.Count = result.Text(), at, at, 1
-		r.found = append(r.found, s)
+		r.Findings = append(r.Findings, *s)
 	}
 }
 
-func (r *reader) subject(s *model.Sighting) int {
+func (r *Reader) subject(s *model.Sighting) int {
 	i, known := r.index[s.Object]
 	if !known {
 		i = len(r.results)
 		r.index[s.Object] = i
-		r.results = append(r.results, nil)
-		r.kept.Subjects = append(r.kept.Subjects, cluster.Subject{Key: s.Object, UID: s.UID, GroupGuessed: s.GroupGuessed})
+		r.results = slices.Grow(r.results, 1)[:i+1]
+		r.results[i] = r.results[i][:0]
+		r.Kept.Subjects = append(r.Kept.Subjects, cluster.Subject{Key: s.Object, UID: s.UID, GroupGuessed: s.GroupGuessed})
 	}
 	return i
 }
