@@ -23,9 +23,9 @@ import (
 	"github.com/violation-exporter/violation-exporter/exporter"
 )
 
-// gcPercent halves Go's default headroom. Most of the heap is long-lived, so
-// this costs little time.
-const gcPercent = 50
+// gcPercent is a quarter of Go's default headroom. Most of the heap is long-lived,
+// and little garbage is made beside it, so this costs little time.
+const gcPercent = 25
 
 func newRunCommand() *cobra.Command {
 	cmd := &cobra.Command{

@@ -173,9 +173,13 @@ func routine(i int) *corev1.Event {
 	return e
 }
 
-// refusal is what Gatekeeper writes when it refuses a person's Deployment.
 func refusal(i int, namespace string) *corev1.Event {
-	now, name := metav1.Now(), appPrefix+strconv.Itoa(i)
+	return refusalOf(appPrefix+strconv.Itoa(i), namespace)
+}
+
+// refusalOf is what Gatekeeper writes when it refuses a person's Deployment.
+func refusalOf(name, namespace string) *corev1.Event {
+	now := metav1.Now()
 	return &corev1.Event{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "gatekeeper-system", Name: name + ".refusal", Annotations: map[string]string{
 			"constraint_action": "deny", "constraint_api_version": "v1beta1", "constraint_enforcement_actions": "",

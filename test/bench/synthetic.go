@@ -11,9 +11,11 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -38,6 +40,22 @@ type source struct {
 	object func(i int) runtime.Object
 	// changes are sent to its watch.
 	changes chan watch.Event
+	// log, if set, makes it a Pod's log, and writes that.
+	log func(io.Writer)
+	// lists counts those that were read to their end.
+	lists atomic.Int64
+}
+
+// withSelector ends the name of a source that answers the requests with a label selector.
+const withSelector = "?labelSelector"
+
+var metadataList = schema.GroupVersionKind{Group: metav1.GroupName, Version: "v1", Kind: "PartialObjectMetadataList"}
+
+// asMetadata returns the source of the same objects' metadata.
+func (src *source) asMetadata() *source {
+	return &source{list: metadataList, count: src.count, object: func(i int) runtime.Object {
+		return meta.AsPartialObjectMetadata(src.object(i).(metav1.Object))
+	}}
 }
 
 // change sends one to the source's watch.
@@ -89,8 +107,17 @@ func (s *synthetic) expire() {
 	s.expired = make(chan struct{})
 }
 
+// listed reports whether each of some sources has been listed n times.
+func (s *synthetic) listed(n int64, names ...string) bool {
+	return !slices.ContainsFunc(names, func(name string) bool { return s.sources[name].lists.Load() < n })
+}
+
 func (s *synthetic) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	src := s.sources[path.Base(r.URL.Path)]
+	name := path.Base(r.URL.Path)
+	if r.URL.Query().Has("labelSelector") {
+		name += withSelector
+	}
+	src := s.sources[name]
 	if src == nil || r.Method != http.MethodGet {
 		s.real.ServeHTTP(w, r)
 		return
@@ -99,17 +126,35 @@ func (s *synthetic) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "lists are not streamed", http.StatusUnprocessableEntity)
 		return
 	}
-	serve, contentType := s.list, runtime.ContentTypeProtobuf
-	if r.URL.Query().Get("watch") == "true" {
-		serve, contentType = s.watch, contentType+";stream=watch"
+	serve := s.list
+	switch {
+	case src.log != nil:
+		serve = serveLog
+	case r.URL.Query().Get("watch") == "true":
+		serve = s.watch
 	}
+	if err := serve(w, r, src); err != nil && r.Context().Err() == nil {
+		log.Print("synthetic server: ", err)
+	}
+}
+
+// serveLog has nothing to add for a request that follows the log.
+func serveLog(w http.ResponseWriter, r *http.Request, src *source) error {
+	if r.URL.Query().Get("follow") != "true" {
+		src.log(w)
+		return nil
+	}
+	err := http.NewResponseController(w).Flush()
+	<-r.Context().Done()
+	return err
+}
+
+func (src *source) setContentType(w http.ResponseWriter, parameters string) {
+	contentType := runtime.ContentTypeProtobuf + parameters
 	if src.list.Empty() {
 		contentType = runtime.ContentTypeJSON
 	}
 	w.Header().Set("Content-Type", contentType)
-	if err := serve(w, r, src); err != nil && r.Context().Err() == nil {
-		log.Print("synthetic server: ", err)
-	}
 }
 
 var encoder = protobuf.NewSerializer(scheme.Scheme, scheme.Scheme)
@@ -122,6 +167,13 @@ func (s *synthetic) list(w http.ResponseWriter, r *http.Request, src *source) er
 	if limit > 0 && from+limit < to {
 		to, head.Continue = from+limit, strconv.Itoa(from+limit)
 	}
+	if head.Continue == "" {
+		src.lists.Add(1)
+	}
+	if strings.Contains(r.Header.Get("Accept"), metadataList.Kind) {
+		src = src.asMetadata()
+	}
+	src.setContentType(w, "")
 	var items []runtime.Object
 	for i := from; i < to; i++ {
 		items = append(items, src.object(i))
@@ -148,6 +200,7 @@ func (s *synthetic) list(w http.ResponseWriter, r *http.Request, src *source) er
 }
 
 func (s *synthetic) watch(w http.ResponseWriter, r *http.Request, src *source) error {
+	src.setContentType(w, ";stream=watch")
 	s.mu.Lock()
 	expired := s.expired
 	s.mu.Unlock()

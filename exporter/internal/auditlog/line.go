@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/violation-exporter/violation-exporter/exporter/internal/wire"
 )
 
 // The values of event_type that belong to an audit.
@@ -61,7 +63,7 @@ func parse(text []byte) (*line, error) {
 		return nil, nil
 	}
 	l := &line{}
-	err := json.Unmarshal(text, l)
+	err := wire.UnmarshalJSON(text, l)
 	switch {
 	case err != nil && bytes.Contains(text, []byte(`"audit_id"`)):
 		return nil, fmt.Errorf("a line of an audit is cut, too long or malformed: %w", err)

@@ -15,7 +15,8 @@ import (
 // takes half the time and makes less garbage, since it shares the strings that repeat.
 var decoding = jsonv2.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false))
 
-func unmarshalJSON(data []byte, into any) error { return jsonv2.Unmarshal(data, into, decoding) }
+// UnmarshalJSON is the standard library's, but faster. It stops at the first error.
+func UnmarshalJSON(data []byte, into any) error { return jsonv2.Unmarshal(data, into, decoding) }
 
 // errEnough ends a scan that has found what it looks for.
 var errEnough = errors.New("enough")
@@ -100,7 +101,7 @@ func (s *stream) jsonList(each func(*Object)) (head metav1.ListMeta, err error) 
 			return s.jsonItems(each)
 		case "metadata":
 			data, _, err := s.value()
-			if err == nil && unmarshalJSON(data, &head) != nil {
+			if err == nil && UnmarshalJSON(data, &head) != nil {
 				return malformed("a list's metadata is %.80q", data)
 			}
 			return err

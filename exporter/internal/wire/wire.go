@@ -59,7 +59,7 @@ func (d *Decoder) Decode(o *Object, into any, without []Field) error {
 	}
 	data, prune, unmarshal := o.data, pruneProtobuf, unmarshalProtobuf
 	if o.json {
-		prune, unmarshal = pruneJSON, unmarshalJSON
+		prune, unmarshal = pruneJSON, UnmarshalJSON
 	}
 	if len(without) > 0 {
 		var err error
