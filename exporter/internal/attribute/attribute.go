@@ -126,7 +126,7 @@ func (a *Attributor) ofController(controller model.Key, uid model.Hash) decision
 // onlySharesName reports whether a refusal that gives no UID is of an attempt to
 // create another object of o's name. A StatefulSet uses each name again and again.
 func onlySharesName(o *cluster.Object, s *model.Sighting) bool {
-	byOwner := s.User != "" && slices.Contains(creators(o.Kind, s.User), o.Owner.Kind)
-	nameReused := o.Owner.Kind == model.StatefulSet || o.Created.Second() > s.At.Second()
+	byOwner := s.User != "" && slices.Contains(creators(o.Kind, s.User), o.Owner().Kind)
+	nameReused := o.Owner().Kind == model.StatefulSet || o.Created.Second() > s.At.Second()
 	return s.Class == model.Refusal && s.UID == 0 && byOwner && nameReused
 }

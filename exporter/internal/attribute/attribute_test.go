@@ -60,7 +60,7 @@ func (w *world) put(object, owner string, edits ...func(*cluster.Object)) {
 	w.now++
 	o := &cluster.Object{Key: keyOf(object), UID: model.HashOf(object), Created: w.now}
 	if owner != "" {
-		o.Owner = cluster.Owner{Ref: keyOf(owner).Ref, UID: model.HashOf(owner)}
+		o.SetOwner(cluster.Owner{Ref: keyOf(owner).Ref, UID: model.HashOf(owner)})
 	}
 	for _, edit := range edits {
 		edit(o)
@@ -134,7 +134,9 @@ func TestAnOperatorsKindIsTheTop(t *testing.T) {
 	w.placed("Rollout/web", "Rollout/web through ReplicaSet/web-1")
 
 	w.chain("StatefulSet/db")
-	w.put("Pod/db-0", "StatefulSet/db", func(o *cluster.Object) { o.Owner.Kind = model.KindOf("apps.kruise.io", "StatefulSet") })
+	w.put("Pod/db-0", "StatefulSet/db", func(o *cluster.Object) {
+		o.SetOwner(cluster.Owner{Ref: model.Ref{Kind: model.KindOf("apps.kruise.io", "StatefulSet"), Name: o.Owner().Name}, UID: o.Owner().UID})
+	})
 	w.find("Pod/db-0")
 	w.placed("StatefulSet/db in apps.kruise.io")
 }
@@ -142,7 +144,7 @@ func TestAnOperatorsKindIsTheTop(t *testing.T) {
 func TestAnOwnerWithAnotherUIDIsNoOwner(t *testing.T) {
 	w := newWorld(t)
 	w.chain("Deployment/api", "ReplicaSet/api-1")
-	w.put("Pod/api-1-x7k2p", "ReplicaSet/api-1", func(o *cluster.Object) { o.Owner.UID++ })
+	w.put("Pod/api-1-x7k2p", "ReplicaSet/api-1", func(o *cluster.Object) { o.SetOwner(cluster.Owner{Ref: o.Owner().Ref, UID: o.Owner().UID + 1}) })
 	w.find("Pod/api-1-x7k2p")
 	w.pass(wait - 1)
 	w.placed()

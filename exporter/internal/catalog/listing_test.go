@@ -282,8 +282,8 @@ func TestOwners(t *testing.T) {
 		`{apiVersion: v1, kind: Node, name: node, controller: true}`:                                               " ",
 	} {
 		kind, object := load(t, "", "Pod", "metadata: {ownerReferences: ["+owners+"]}")
-		if o := decode.Object(kind.Model(), object, noon); fmt.Sprint(o.Owner.Ref, " ", o.Owner.Kind.Group()) != want {
-			t.Errorf("%s: got %+v, want %s", owners, o.Owner, want)
+		if o := decode.Object(kind.Model(), object, noon); fmt.Sprint(o.Owner().Ref, " ", o.Owner().Kind.Group()) != want {
+			t.Errorf("%s: got %+v, want %s", owners, o.Owner(), want)
 		}
 	}
 }

@@ -143,7 +143,10 @@ func (c *Cache) Put(o *Object) (old *Object, changed bool) {
 		}
 		c.namespaces[o.Namespace].remove(old)
 	}
-	o.Namespace, o.Owner.Name = c.Intern(o.Namespace), c.Intern(o.Owner.Name)
+	o.Namespace = c.Intern(o.Namespace)
+	if o.Owned() {
+		o.owner.Ref = c.InternRef(model.Key{Namespace: o.Namespace, Ref: o.owner.Ref})
+	}
 	labels := o.details().Labels
 	for i, label := range labels {
 		labels[i] = c.Intern(label)

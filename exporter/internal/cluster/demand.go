@@ -86,7 +86,7 @@ func (c *Cache) KeepNeeded(since schedule.Instant) []model.Kind {
 // NeedOwners calls Need for the kinds of all controllers above an object, which may be nil.
 func (c *Cache) NeedOwners(o *Object, now schedule.Instant) {
 	for depth := 0; depth < maxDepth && o != nil && o.Owned(); depth++ {
-		c.Need(o.Owner.Kind, now)
+		c.Need(o.Owner().Kind, now)
 		o = c.Parent(o)
 	}
 }

@@ -25,10 +25,13 @@ func (s *namespaceContent) add(o *Object) {
 	if !o.Owned() {
 		return
 	}
-	f := s.families[o.Owner.Ref]
+	f := s.families[o.Owner().Ref]
 	if f == nil {
 		f = &family{}
-		s.families[o.Owner.Ref] = f
+		s.families[o.Owner().Ref] = f
+	}
+	if len(f.children) > 0 && *f.children[0].owner == *o.owner {
+		o.owner = f.children[0].owner
 	}
 	o.position = int32(len(f.children))
 	f.children = append(f.children, o)
@@ -49,7 +52,7 @@ func (s *namespaceContent) remove(o *Object) {
 	if !o.Owned() {
 		return
 	}
-	f := s.families[o.Owner.Ref]
+	f := s.families[o.Owner().Ref]
 	last := len(f.children) - 1
 	moved := f.children[last]
 	moved.position = o.position
@@ -57,7 +60,7 @@ func (s *namespaceContent) remove(o *Object) {
 	f.children[last] = nil
 	f.children = f.children[:last]
 	if last == 0 {
-		delete(s.families, o.Owner.Ref)
+		delete(s.families, o.Owner().Ref)
 	}
 	if f.latest == o {
 		f.latest = nil
@@ -87,11 +90,11 @@ type Top struct {
 func (c *Cache) Top(o *Object) Top {
 	for depth := 0; depth < maxDepth && o.Owned(); depth++ {
 		parent := c.Parent(o)
-		if !c.Listed(o.Owner.Kind) && (parent == nil || o.Owner.Kind.BuiltIn()) {
-			return Top{Ref: o.Owner.Ref}
+		if !c.Listed(o.Owner().Kind) && (parent == nil || o.Owner().Kind.BuiltIn()) {
+			return Top{Ref: o.Owner().Ref}
 		}
 		if parent == nil {
-			return Top{Ref: o.Ref, Missing: o.Owner.Ref}
+			return Top{Ref: o.Ref, Missing: o.Owner().Ref}
 		}
 		o = parent
 	}
@@ -100,7 +103,7 @@ func (c *Cache) Top(o *Object) Top {
 
 // Parent returns o's controller, or nil.
 func (c *Cache) Parent(o *Object) *Object {
-	if parent := c.Get(o.Namespace, o.Owner.Ref); parent.Is(o.Owner.UID) {
+	if parent := c.Get(o.Namespace, o.Owner().Ref); parent.Is(o.Owner().UID) {
 		return parent
 	}
 	return nil
@@ -118,7 +121,7 @@ func (c *Cache) Children(namespace string, owner model.Ref, uid model.Hash) iter
 		start, count := uint64(rand.Uint32()), uint64(len(children))
 		for i := range count {
 			child := children[(start+i*stride)%count]
-			if (uid == 0 || child.Owner.UID == uid) && !yield(child) {
+			if (uid == 0 || child.Owner().UID == uid) && !yield(child) {
 				return
 			}
 		}
@@ -146,7 +149,7 @@ func (c *Cache) MembersSince(workload model.Key, kind model.Kind, since schedule
 	}
 }
 
-// descend visits what an owner controls, at any depth, but enters only the owners that enter allows.
+// descend visits what an owner controls, at any depth, apart from old runs. It enters only the owners that enter allows.
 func (c *Cache) descend(owner model.Key, depth int, enter func(model.Key) bool, visit func(*Object) bool) bool {
 	if depth == 0 || owner.Kind == model.Pod || !enter(owner) {
 		return true
@@ -155,7 +158,12 @@ func (c *Cache) descend(owner model.Key, depth int, enter func(model.Key) bool, 
 	if o := c.Get(owner.Namespace, owner.Ref); o != nil {
 		uid = o.UID
 	}
+	latest := c.family(owner.Namespace, owner.Ref).latest
 	for child := range c.Children(owner.Namespace, owner.Ref, uid) {
+		// A CronJob may keep thousands of runs, and this tells without a lookup that most are Historic.
+		if child.Kind == model.Job && child.Idle && latest.supersedes(child) {
+			continue
+		}
 		if !visit(child) || !c.descend(child.Key, depth-1, enter, visit) {
 			return false
 		}

@@ -19,8 +19,8 @@ type Object struct {
 	model.Key
 	UID     model.Hash
 	Created schedule.Instant
-	// Owner is zero for an object without a controller.
-	Owner Owner
+	// owner is nil for an object without a controller. Siblings share it.
+	owner *Owner
 	// Revision orders a Deployment's ReplicaSets. A StatefulSet or a DaemonSet
 	// shares it with the Pods of its current template.
 	Revision int64
@@ -64,13 +64,13 @@ func (o *Object) SameLabels(other *Object) bool {
 	return slices.Equal(o.details().Labels, other.details().Labels)
 }
 
-// LabelMap returns the labels of o, which may be nil.
-func (o *Object) LabelMap() map[string]string {
-	pairs := o.details().Labels
-	if len(pairs) == 0 {
-		return nil
+// LabelMap returns the labels of o, which may be nil, in the memory of spent, which may be too.
+func (o *Object) LabelMap(spent map[string]string) map[string]string {
+	labels, pairs := spent, o.details().Labels
+	clear(labels)
+	if labels == nil && len(pairs) > 0 {
+		labels = make(map[string]string, len(pairs)/2)
 	}
-	labels := make(map[string]string, len(pairs)/2)
 	for pair := range slices.Chunk(pairs, 2) {
 		labels[pair[0]] = pair[1]
 	}
@@ -78,7 +78,22 @@ func (o *Object) LabelMap() map[string]string {
 }
 
 // Owned reports whether o has a controller.
-func (o *Object) Owned() bool { return !o.Owner.Kind.IsZero() }
+func (o *Object) Owned() bool { return o.owner != nil }
+
+// Owner returns o's controller, which is zero if it has none.
+func (o *Object) Owner() Owner {
+	if o.owner == nil {
+		return Owner{}
+	}
+	return *o.owner
+}
+
+// SetOwner is for an object that is not cached yet.
+func (o *Object) SetOwner(owner Owner) {
+	if !owner.Kind.IsZero() {
+		o.owner = &owner
+	}
+}
 
 // Is reports whether o, which may be nil, can be the object with this UID.
 func (o *Object) Is(uid model.Hash) bool {
@@ -116,7 +131,7 @@ func (o *Object) keepTimes(old *Object) {
 }
 
 func (o *Object) equal(other *Object) bool {
-	return o.UID == other.UID && o.Owner == other.Owner && o.Revision == other.Revision &&
+	return o.UID == other.UID && o.Owner() == other.Owner() && o.Revision == other.Revision &&
 		o.Wanted == other.Wanted && o.Idle == other.Idle && o.Deleting == other.Deleting &&
 		o.Spec() == other.Spec() && o.Whole() == other.Whole() && o.SameLabels(other)
 }

@@ -28,7 +28,8 @@ type Report struct {
 
 // Subject is a report's results for one object.
 type Subject struct {
-	model.Key
+	// Key is that of the cached object, if there is one. Nobody may change it.
+	*model.Key
 	UID model.Hash
 	// results has, for each result, a hash of the rule with the outcome in its low
 	// bits, sorted. Most objects have the same results, and so share the string.
@@ -169,8 +170,8 @@ func (c *Cache) AddReport(r *Report) {
 	c.byUID[r.UID] = r
 	for i := range r.Subjects {
 		s := &r.Subjects[i]
-		s.Namespace, s.Ref, s.results = c.Intern(s.Namespace), c.InternRef(s.Key), c.Intern(s.results)
-		c.byObject.Add(objectHash(s.Key), s)
+		s.Key, s.results = c.InternKey(*s.Key), c.Intern(s.results)
+		c.byObject.Add(objectHash(*s.Key), s)
 	}
 }
 
@@ -179,7 +180,7 @@ func (c *Cache) DeleteReport(r *Report) {
 	delete(c.byUID, r.UID)
 	for i := range r.Subjects {
 		s := &r.Subjects[i]
-		c.byObject.Remove(objectHash(s.Key), s)
+		c.byObject.Remove(objectHash(*s.Key), s)
 	}
 }
 
@@ -190,7 +191,7 @@ func (c *Cache) Reported(object model.Key, uid model.Hash, rule model.Rule) (che
 	check.Outcome = model.NoResult
 	want := RuleHash(rule.Engine, rule.Policy, rule.Name)
 	for s := range c.byObject.Get(objectHash(object)) {
-		sameName := s.Key == object || s.GroupGuessed && s.Key == object.Guessed()
+		sameName := *s.Key == object || s.GroupGuessed && *s.Key == object.Guessed()
 		if !sameName || uid != 0 && s.UID != 0 && s.UID != uid {
 			continue
 		}

@@ -5,7 +5,7 @@ import "github.com/violation-exporter/violation-exporter/exporter/internal/model
 // OneOfMany reports whether o is a revision or a run: a ReplicaSet that has an
 // owner, or a CronJob's Job. A newer one supersedes it.
 func (o *Object) OneOfMany() bool {
-	return o.Kind == model.ReplicaSet && o.Owned() || o.Kind == model.Job && o.Owner.Kind == model.CronJob
+	return o.Kind == model.ReplicaSet && o.Owned() || o.Kind == model.Job && o.Owner().Kind == model.CronJob
 }
 
 // Newest returns the latest revision or run among o and its siblings.
@@ -13,16 +13,16 @@ func (c *Cache) Newest(o *Object) *Object {
 	if !o.OneOfMany() {
 		return o
 	}
-	latest := c.family(o.Namespace, o.Owner.Ref).latest
+	latest := c.family(o.Namespace, o.Owner().Ref).latest
 	if latest == nil || !newer(latest, o) {
 		return o
 	}
-	if latest.Kind == o.Kind && latest.Owner.UID == o.Owner.UID {
+	if latest.supersedes(o) {
 		return latest
 	}
 	// The family has the children of an earlier or later owner of the same name too.
 	newest := o
-	for sibling := range c.Children(o.Namespace, o.Owner.Ref, o.Owner.UID) {
+	for sibling := range c.Children(o.Namespace, o.Owner().Ref, o.Owner().UID) {
 		if sibling.Kind == o.Kind && newer(sibling, newest) {
 			newest = sibling
 		}
@@ -32,6 +32,11 @@ func (c *Cache) Newest(o *Object) *Object {
 
 // Superseded reports whether o is a revision or a run, and there is a newer one.
 func (c *Cache) Superseded(o *Object) bool { return c.Newest(o) != o }
+
+// supersedes reports whether o, which may be nil, is a newer revision or run than one of the same family.
+func (o *Object) supersedes(other *Object) bool {
+	return o != nil && o.Kind == other.Kind && o.Owner().UID == other.Owner().UID && newer(o, other)
+}
 
 func newer(a, b *Object) bool {
 	if a.Revision != b.Revision {
@@ -45,7 +50,7 @@ func newer(a, b *Object) bool {
 func (c *Cache) Historic(o *Object) bool {
 	switch o.Kind {
 	case model.Pod:
-		if o.Owner.Kind != model.Job {
+		if o.Owner().Kind != model.Job {
 			return false
 		}
 		job := c.Parent(o)

@@ -42,16 +42,16 @@ func Object(kind model.Kind, object runtime.Object, now schedule.Instant) *clust
 	}
 	// A Namespace belongs to nothing but itself.
 	if owner := controllerOf(meta); owner != nil && kind != model.Namespace {
-		o.Owner = cluster.Owner{
+		o.SetOwner(cluster.Owner{
 			Ref: model.Ref{Kind: model.KindAt(owner.APIVersion, owner.Kind), Name: owner.Name},
 			UID: model.HashOf(string(owner.UID)),
-		}
+		})
 	}
 	template := readController(o, object)
 	switch {
-	case kind == model.Pod && o.Owner.Kind == model.StatefulSet:
+	case kind == model.Pod && o.Owner().Kind == model.StatefulSet:
 		o.Revision = int64(model.HashOf(meta.Labels[appsv1.ControllerRevisionHashLabelKey]))
-	case kind == model.Pod && o.Owner.Kind == model.DaemonSet:
+	case kind == model.Pod && o.Owner().Kind == model.DaemonSet:
 		o.Revision = number(meta.Labels["pod-template-generation"])
 	}
 	if o.Owned() && (kind == model.Pod || kind == model.ReplicaSet) {

@@ -62,18 +62,17 @@ func (d *delivery) ackedReason() violation.Reason { return d.ack.Value().reason 
 func (d *delivery) ackedFacts() violation.Facts   { return d.ack.Value().facts }
 func (d *delivery) assumed() bool                 { return d.ack.Value().assumed }
 
-func (d *delivery) editAck(change func(*acknowledgement)) {
-	edited := d.ack.Value()
-	change(&edited)
-	if edited != d.ack.Value() {
-		d.ack = unique.Make(edited)
+func (d *delivery) setAck(a acknowledgement) {
+	if a != d.ack.Value() {
+		d.ack = unique.Make(a)
 	}
 }
 
 // noteEnforced has the destination count as knowing whether the policy is enforced.
 func (d *delivery) noteEnforced() {
-	d.editAck(func(a *acknowledgement) { a.facts.Enforced = d.entry.Episode.Facts().Enforced })
-	d.enforcedUnknown = false
+	ack := d.ack.Value()
+	ack.facts.Enforced, d.enforcedUnknown = d.entry.Episode.Facts().Enforced, false
+	d.setAck(ack)
 }
 
 // extra is what few deliveries need. Those that need none share noExtra.
@@ -169,7 +168,7 @@ func (l *Ledger) update(d *delivery, now schedule.Instant) {
 	}
 	reason := d.due(now)
 	if isEnding(reason) && d.skipEnding {
-		l.advance(d, reason, now)
+		l.advance(d, acknowledgement{reason, d.ackedFacts(), d.assumed()}, now)
 		l.unblock(d, now)
 		reason = ""
 	}
@@ -282,8 +281,8 @@ func (l *Ledger) unblock(d *delivery, now schedule.Instant) {
 }
 
 // advance moves a delivery past a notification.
-func (l *Ledger) advance(d *delivery, reason violation.Reason, now schedule.Instant) {
-	d.editAck(func(a *acknowledgement) { a.reason = reason })
+func (l *Ledger) advance(d *delivery, ack acknowledgement, now schedule.Instant) {
+	d.setAck(ack)
 	d.ackedAt, d.dueSince, d.newPending = now, 0, false
 	d.sequence++
 	if d.extra != noExtra {

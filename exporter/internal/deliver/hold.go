@@ -78,7 +78,7 @@ func (l *Ledger) leadsTo(route *routes.Route, d *delivery, now schedule.Instant)
 	if route.Target == d.route.Target {
 		return true
 	}
-	target, _ := d.dest.receiver.targetFor(d.entry, route, l.Subject(d.entry.Episode), now)
+	target, _ := d.dest.receiver.targetFor(d.entry, route, l.briefSubject(d.entry.Episode), now)
 	return target == d.dest.target
 }
 
@@ -103,7 +103,7 @@ func (l *Ledger) mute(d *delivery, now schedule.Instant) *routes.Mute {
 	if len(tree.Mutes()) == 0 {
 		return nil
 	}
-	return tree.Muted(l.Subject(d.entry.Episode), d.dest.receiver.name, now.Time())
+	return tree.Muted(l.briefSubject(d.entry.Episode), d.dest.receiver.name, now.Time())
 }
 
 // quietPeriod is a stretch of time in which a route's time intervals hold notifications.

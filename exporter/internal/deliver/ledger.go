@@ -64,6 +64,9 @@ type Ledger struct {
 	lastLabels     map[labelsKey]map[string]string
 	routeLists     intern.Lists[*routes.Route]
 
+	// subject is the memory of briefSubject.
+	subject routes.Subject
+
 	// startedAt is zero until Start.
 	startedAt schedule.Instant
 	stopped   bool

@@ -115,15 +115,14 @@ func (l *Ledger) acknowledged(d *delivery, m *sinks.Message, receipt string, now
 		if d.assumed() || !maps.Equal(d.ackedLabels, m.Labels) {
 			l.observer.Touched(d.entry)
 		}
+		d.setAck(acknowledgement{reason: d.ackedReason(), facts: d.ackedFacts()})
 	} else {
 		r.delivered++
 		l.metrics.Delivered.WithLabelValues(r.name, string(m.Reason)).Inc()
 		l.metrics.Delay.WithLabelValues(r.name).Observe(now.Sub(d.dueSince).Seconds())
-		l.advance(d, m.Reason, now)
+		l.advance(d, acknowledgement{reason: m.Reason, facts: m.Facts}, now)
 		d.enforcedUnknown = false
-		d.editAck(func(a *acknowledgement) { a.facts = m.Facts })
 	}
-	d.editAck(func(a *acknowledgement) { a.assumed = false })
 	d.ackedLabels = m.Labels
 	d.refreshAt = refreshTime(now, r.traits.Refresh)
 }
@@ -147,8 +146,7 @@ func (l *Ledger) reject(d *delivery, m *sinks.Message, err error, now schedule.I
 		d.rejected.retries++
 	case m.Reason == violation.New && d.unconfirmed == violation.New:
 		// An earlier attempt may have arrived, so the ending must still follow.
-		l.advance(d, violation.New, now)
-		d.editAck(func(a *acknowledgement) { a.facts, a.assumed = m.Facts, true })
+		l.advance(d, acknowledgement{reason: violation.New, facts: m.Facts, assumed: true}, now)
 		d.ackedLabels = m.Labels
 	case m.Reason != violation.New && isFiring(m.Reason):
 		// The violation ended during the send, and its ending takes this one's place.

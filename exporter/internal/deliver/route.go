@@ -12,16 +12,27 @@ import (
 
 // Subject returns what matchers see of an episode.
 func (l *Ledger) Subject(episode *model.Episode) *routes.Subject {
+	s := &routes.Subject{}
+	l.describe(s, episode)
+	return s
+}
+
+// briefSubject is a Subject that is valid until the next call, and makes no garbage.
+func (l *Ledger) briefSubject(episode *model.Episode) *routes.Subject {
+	l.describe(&l.subject, episode)
+	return &l.subject
+}
+
+func (l *Ledger) describe(s *routes.Subject, episode *model.Episode) {
 	namespace := l.cache.NamespaceMetadata(episode.Namespace)
-	s := &routes.Subject{
+	*s = routes.Subject{
 		Cluster: l.config.Cluster, Identity: episode.Identity(), Facts: episode.Facts(), User: episode.User(),
 		NamespaceLabels: namespace.Labels, NamespaceAnnotations: namespace.Annotations,
-		WorkloadLabels: l.cache.Get(episode.Namespace, episode.Workload).LabelMap(),
+		WorkloadLabels: l.cache.Get(episode.Namespace, episode.Workload).LabelMap(s.WorkloadLabels),
 	}
 	if policy := episode.Common().PolicyInfo; policy != nil {
 		s.PolicyLabels, s.PolicyAnnotations = policy.Labels, policy.Annotations
 	}
-	return s
 }
 
 // route points an open entry's deliveries at the routes that take it now.
@@ -32,7 +43,7 @@ func (l *Ledger) route(e *Entry, now schedule.Instant) {
 		l.keepRoutes(e)
 		return
 	}
-	subject := l.Subject(e.Episode)
+	subject := l.briefSubject(e.Episode)
 	matched := l.tree(subject.Namespace).Match(subject)
 	for _, final := range matched {
 		if final.Drop && !e.finalRoutes.ContainsFunc(func(old *routes.Route) bool { return old.Drop && old.ID == final.ID }) {

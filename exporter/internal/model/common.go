@@ -42,9 +42,17 @@ func (e *Episode) Edit(change func(*Common)) {
 
 // SetReason is Edit for the Reason.
 func (e *Episode) SetReason(reason violation.Reason) {
-	if reason != e.Reason() {
-		e.Edit(func(c *Common) { c.Reason = reason })
+	if edited := e.Common(); edited.Reason != reason {
+		edited.Reason = reason
+		e.SetCommon(edited)
 	}
+}
+
+// SetFacts is Edit for the Facts.
+func (e *Episode) SetFacts(facts violation.Facts) {
+	edited := e.Common()
+	edited.Facts = facts
+	e.SetCommon(edited)
 }
 
 // The fields of Common that are read most.

@@ -16,10 +16,15 @@ type attachmentStore struct {
 }
 
 func (s attachmentStore) put(object runtime.Object, _ bool, now schedule.Instant) {
-	changed := s.cache.PutAttachment(decode.Attachment(s.kind, object, now))
-	if changed {
-		s.rejudge()
+	attachment := decode.Attachment(s.kind, object, now)
+	old := s.cache.Attachment(attachment.UID)
+	if !s.cache.PutAttachment(attachment) {
+		return
 	}
+	if old != nil {
+		s.term.tracker.AttachmentChanged(old)
+	}
+	s.term.tracker.AttachmentChanged(attachment)
 }
 
 func (s attachmentStore) delete(object runtime.Object, _ schedule.Instant) {
@@ -38,12 +43,5 @@ func (s attachmentStore) keepOnly(listed func(model.Hash) bool, _ schedule.Insta
 
 func (s attachmentStore) drop(attachment *cluster.Attachment) {
 	s.cache.DeleteAttachment(attachment)
-	s.rejudge()
-}
-
-// rejudge takes in every episode, since only the engine knows which policies an attachment is to. They are seldom edited.
-func (s attachmentStore) rejudge() {
-	if s.running() {
-		s.term.tracker.AllChanged()
-	}
+	s.term.tracker.AttachmentChanged(attachment)
 }

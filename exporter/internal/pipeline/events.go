@@ -15,18 +15,12 @@ import (
 // eventStore takes Events.
 type eventStore struct{ *Pipeline }
 
-// occurrences is all that is kept of an Event.
-type occurrences struct{ count, second uint32 }
-
-// maxEvents bounds the Events that are remembered. Past it, a relist counts some again.
-const maxEvents = 1_000_000
-
 func (s eventStore) put(object runtime.Object, live bool, now schedule.Instant) {
 	t, e := s.term, object.(*corev1.Event)
 	uid := decode.UID(e)
 	count, last := decode.Occurrences(e)
 	seen := occurrences{uint32(count), uint32(last / schedule.Instant(time.Second))}
-	before, known := t.events[uid]
+	before := t.events.get(e.Namespace, uid)
 	if seen == before {
 		return
 	}
@@ -37,8 +31,8 @@ func (s eventStore) put(object runtime.Object, live bool, now schedule.Instant) 
 	found = s.withoutSuperseded(s.catalog.Engines.Rejoin(found, s.cache))
 	s.supersedeCondition(e)
 	// An Event that a setting left out is read again if the config changes.
-	if !bySetting(err) && (known || len(t.events) < maxEvents) {
-		t.events[uid] = seen
+	if !bySetting(err) {
+		s.remember(e.Namespace, uid, seen)
 	}
 	found = s.withoutDryRuns(found)
 	if t.standby != nil {
@@ -51,6 +45,12 @@ func (s eventStore) put(object runtime.Object, live bool, now schedule.Instant) 
 	s.takeSightings(uid, found, live, now)
 	clear(found)
 	t.scratch = found
+}
+
+func (s eventStore) remember(namespace string, uid model.Hash, seen occurrences) {
+	if crowded := s.term.events.set(namespace, uid, seen); crowded != "" {
+		s.warn("too many Events are remembered, so the namespace with most may have some counted twice", "namespace", crowded)
+	}
 }
 
 // withoutDryRuns takes out, and counts, the sightings that are of a preflight.
@@ -68,18 +68,18 @@ func (s eventStore) withoutDryRuns(found []model.Sighting) []model.Sighting {
 
 // delete only forgets: an Event that expires says nothing of its violation.
 func (s eventStore) delete(object runtime.Object, _ schedule.Instant) {
-	s.drop(decode.UID(object))
+	s.drop(decode.Meta(object).Namespace, decode.UID(object))
 }
 
 func (s eventStore) keepOnly(listed func(model.Hash) bool, _ schedule.Instant) {
-	for uid := range s.term.events {
+	for namespace, uid := range s.term.events.all() {
 		if !listed(uid) {
-			s.drop(uid)
+			s.drop(namespace, uid)
 		}
 	}
 }
 
-func (s eventStore) drop(uid model.Hash) {
-	delete(s.term.events, uid)
+func (s eventStore) drop(namespace string, uid model.Hash) {
+	s.term.events.delete(namespace, uid)
 	s.originGone(uid)
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 	"time"
+
+	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
 )
 
 func (w *world) refusePodIn(namespace, name string) {
@@ -60,4 +62,24 @@ func TestNamespaceWithMostSeriesIsFoldedFirst(t *testing.T) {
 	}
 	equal(t, "the quiet namespace's series", w.metric("open_violations", "bank"), 1)
 	equal(t, "folded", w.metric("open_violations", "_other"), 2)
+}
+
+func TestAFloodOfEventsLeavesAQuietNamespacesCountRight(t *testing.T) {
+	w := newWorld(t, oneReceiver)
+	w.LimitEvents(4)
+	for i := range 10 {
+		w.refusePodIn("shop", fmt.Sprint("noisy-", i))
+	}
+	quiet := w.gatekeeperIn("bank", "FailedAdmission", "Pod", "quiet", person)
+	decode.Meta(quiet.Object).Namespace = "bank"
+	w.put(quiet)
+	for i := range 10 {
+		w.refusePodIn("shop", fmt.Sprint("noisier-", i))
+	}
+	w.put(w.again(quiet, 2))
+	counts := map[string]int{}
+	for _, row := range w.Violations() {
+		counts[row.Workload.Name] = row.Count
+	}
+	equal(t, "the quiet violation's count", counts["quiet"], 3)
 }

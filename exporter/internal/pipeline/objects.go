@@ -32,7 +32,7 @@ func (s objectStore) put(object runtime.Object, live bool, now schedule.Instant)
 	if !changed {
 		return
 	}
-	if old != nil && old.Owner != o.Owner {
+	if old != nil && old.Owner() != o.Owner() {
 		s.changed(old, false)
 	}
 	s.changed(o, old == nil || !o.SameLabels(old))
@@ -89,5 +89,5 @@ func (s objectStore) changed(o *cluster.Object, relabelled bool) {
 	}
 	tracker.ObjectChanged(workload, o.Ref)
 	// A ReplicaSet becomes history with its last Pod.
-	tracker.ObjectChanged(workload, o.Owner.Ref)
+	tracker.ObjectChanged(workload, o.Owner().Ref)
 }

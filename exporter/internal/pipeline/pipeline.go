@@ -148,10 +148,7 @@ func (p *Pipeline) configure(cfg *config.Config, now schedule.Instant) {
 	}
 	if p.config != nil && p.term.standby != nil && !reflect.DeepEqual(cfg.Sources, p.config.Sources) {
 		// So must a standby's Events, of which some may no longer be trusted.
-		for uid := range p.term.events {
-			p.originGone(uid)
-		}
-		clear(p.term.events)
+		eventStore{p}.keepOnly(func(model.Hash) bool { return false }, now)
 	}
 	p.config, p.catalog = cfg, catalog.New(cfg.Sources)
 	p.term.configure(cfg, p.catalog, now)

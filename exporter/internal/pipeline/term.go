@@ -25,8 +25,7 @@ type term struct {
 	teams      *teams.Registry
 	// keeper is nil if the state is in memory only.
 	keeper *state.Keeper
-	// events has what was last read of each Event, to tell a new occurrence from one that is listed again.
-	events map[model.Hash]occurrences
+	events *eventMemory
 	audits audits
 	// fallbacks has when each was last reported.
 	fallbacks map[deliver.Fallback]schedule.Instant
@@ -39,7 +38,7 @@ type term struct {
 }
 
 func (p *Pipeline) newTerm() *term {
-	t := &term{standby: newStandby(p.cache), audits: newAudits(), events: map[model.Hash]occurrences{}, fallbacks: map[deliver.Fallback]schedule.Instant{}}
+	t := &term{standby: newStandby(p.cache), audits: newAudits(), events: newEventMemory(), fallbacks: map[deliver.Fallback]schedule.Instant{}}
 	t.teams = teams.New(teamViolations{p, t})
 	t.ledger = deliver.New(p.cache, p.metrics, p.log, ledgerObserver{p, t}, t.teams.Tree)
 	t.tracker = track.New(p.cache, p.metrics, trackObserver{t.ledger, t.teams, p})

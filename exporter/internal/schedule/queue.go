@@ -1,6 +1,9 @@
 package schedule
 
-import "container/heap"
+import (
+	"container/heap"
+	"slices"
+)
 
 // Slot is an item's place in a Queue. Items embed it, so that moving a deadline
 // needs no search. An item is in one queue at most.
@@ -84,5 +87,9 @@ func (h *entries[T]) Pop() any {
 	item := (*h)[last].item
 	(*h)[last], *h = entry[T]{}, (*h)[:last]
 	item.slot().position = 0
+	// A start can have everything in a queue that is then empty for good.
+	if cap(*h) > 1024 && len(*h) < cap(*h)/4 {
+		*h = slices.Clone(*h)
+	}
 	return item
 }

@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -30,10 +31,11 @@ const (
 // on the version last seen. A writer that meets another's term stops.
 type ConfigMaps struct {
 	client typedcorev1.ConfigMapInterface
+	rest   rest.Interface
 	// metadataOnly lists the ConfigMaps without their data.
-	metadataOnly metadata.ResourceInterface
-	name         string
-	term         int64
+	metadataOnly    metadata.ResourceInterface
+	namespace, name string
+	term            int64
 	// versions has each shard's resource version. loaded has their data until Claim.
 	versions map[string]string
 	loaded   map[string][]byte
@@ -47,7 +49,10 @@ func NewConfigMaps(cfg *rest.Config, namespace, name string) (*ConfigMaps, error
 		return nil, err
 	}
 	resource := corev1.SchemeGroupVersion.WithResource("configmaps")
-	return &ConfigMaps{client: core.ConfigMaps(namespace), metadataOnly: metadataOnly.Resource(resource).Namespace(namespace), name: name}, nil
+	return &ConfigMaps{
+		client: core.ConfigMaps(namespace), rest: core.RESTClient(), metadataOnly: metadataOnly.Resource(resource).Namespace(namespace),
+		namespace: namespace, name: name,
+	}, nil
 }
 
 func (s *ConfigMaps) objectName(shard string) string { return s.name + "-state-" + shard }
@@ -160,6 +165,9 @@ func (s *ConfigMaps) write(ctx context.Context, shard string, data []byte) error
 	return err
 }
 
+// acceptMetadata keeps the API server from sending back the data that it was sent.
+const acceptMetadata = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
+
 // send writes a shard over the version last seen, and returns the new version.
 func (s *ConfigMaps) send(ctx context.Context, shard string, data []byte) (version string, err error) {
 	object := &corev1.ConfigMap{
@@ -170,15 +178,18 @@ func (s *ConfigMaps) send(ctx context.Context, shard string, data []byte) (versi
 		},
 		BinaryData: map[string][]byte{dataKey: data},
 	}
-	if object.ResourceVersion == "" {
-		object, err = s.client.Create(ctx, object, metav1.CreateOptions{})
-	} else {
-		object, err = s.client.Update(ctx, object, metav1.UpdateOptions{})
+	request := s.rest.Post()
+	if object.ResourceVersion != "" {
+		request = s.rest.Put().Name(object.Name)
 	}
-	if err != nil {
+	result := request.UseProtobufAsDefault().Namespace(s.namespace).Resource("configmaps").SetHeader("Accept", acceptMetadata).Body(object).Do(ctx)
+	if err := result.Error(); err != nil {
 		return "", err
 	}
-	return object.ResourceVersion, nil
+	answer, _ := result.Raw()
+	var written metav1.PartialObjectMetadata
+	err = json.Unmarshal(answer, &written)
+	return written.ResourceVersion, err
 }
 
 // refresh learns a shard's version, unless a later leader has written it.

@@ -3,8 +3,10 @@ package state
 import (
 	"context"
 	"errors"
+	"net/http"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -131,25 +133,27 @@ func refusesAClaimThatMissedAShard(t *testing.T, client namespace) {
 	}
 }
 
-// forgetful loses the answer to its next update.
+// forgetful loses the answer to its next update while lose is set.
 type forgetful struct {
-	typedcorev1.ConfigMapInterface
-	lose bool
+	http.RoundTripper
+	lose *atomic.Bool
 }
 
-func (f *forgetful) Update(ctx context.Context, object *corev1.ConfigMap, options metav1.UpdateOptions) (*corev1.ConfigMap, error) {
-	stored, err := f.ConfigMapInterface.Update(ctx, object, options)
-	if f.lose {
-		f.lose = false
-		return nil, context.DeadlineExceeded
+func (f forgetful) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := f.RoundTripper.RoundTrip(request)
+	if err == nil && request.Method == http.MethodPut && f.lose.Swap(false) {
+		return nil, errors.Join(context.DeadlineExceeded, response.Body.Close())
 	}
-	return stored, err
+	return response, err
 }
 
 func takesNoOtherChangeForASuccessor(t *testing.T, client namespace) {
 	ctx := t.Context()
+	var lose atomic.Bool
+	client.cfg = rest.CopyConfig(client.cfg)
+	client.cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return forgetful{next, &lose} })
 	s := lead(t, client, "first", "0001", "0002", "0003")
-	s.client = &forgetful{ConfigMapInterface: client, lose: true}
+	lose.Store(true)
 	if s.Put(ctx, "0001", []byte("unanswered")) == nil {
 		t.Fatal("the answer was not lost")
 	}

@@ -89,46 +89,43 @@ func unwrap(name string, data []byte) ([]byte, error) {
 var decoding = jsonv2.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false))
 
 // decodeOver returns a shard's records, in the memory of some that are no longer needed.
-func decodeOver(spent []Record, name string, data []byte) ([]Record, error) {
+func decodeOver(spent []Record, unpacked []byte) ([]Record, error) {
 	records := spent[:0]
-	err := eachRecord(name, data, func(lines *jsontext.Decoder) error {
+	lines := jsontext.NewDecoder(bytes.NewBuffer(unpacked), decoding)
+	for {
 		grown, record := appendEmpty(records)
-		if err := jsonv2.UnmarshalDecode(lines, record); err != nil {
-			return err
-		}
-		if record.Engine == "" {
-			return errors.New("it names no engine")
+		err := jsonv2.UnmarshalDecode(lines, record)
+		switch {
+		case errors.Is(err, io.EOF):
+			return records, nil
+		case err != nil:
+			return nil, fmt.Errorf("record %d: %w", len(grown), err)
+		case record.Engine == "":
+			return nil, fmt.Errorf("record %d names no engine", len(grown))
 		}
 		records = grown
-		return nil
-	})
+	}
+}
+
+// unpacker reuses its decompressor and its buffer, which are large.
+type unpacker struct {
+	zip   gzip.Reader
+	lines bytes.Buffer
+}
+
+// unpack returns a shard's lines, which are valid until the next call.
+func (u *unpacker) unpack(name string, data []byte) ([]byte, error) {
+	body, err := unwrap(name, data)
 	if err != nil {
 		return nil, err
 	}
-	return records, nil
-}
-
-// eachRecord calls read until that meets the end of a shard. read must decode one record.
-func eachRecord(name string, data []byte, read func(*jsontext.Decoder) error) error {
-	body, err := unwrap(name, data)
-	if err != nil {
-		return err
+	if err := u.zip.Reset(bytes.NewReader(body)); err != nil {
+		return nil, err
 	}
-	zip, err := gzip.NewReader(bytes.NewReader(body))
-	if err != nil {
-		return err
+	u.lines.Reset()
+	size, err := u.lines.ReadFrom(io.LimitReader(&u.zip, maxUnpacked+1))
+	if size > maxUnpacked {
+		return nil, fmt.Errorf("it unpacks to more than %d MiB", maxUnpacked>>20)
 	}
-	unpacked := &io.LimitedReader{R: zip, N: maxUnpacked + 1}
-	lines := jsontext.NewDecoder(unpacked, decoding)
-	for number := 1; ; number++ {
-		err := read(lines)
-		switch {
-		case unpacked.N == 0:
-			return fmt.Errorf("it unpacks to more than %d MiB", maxUnpacked>>20)
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			return fmt.Errorf("record %d: %w", number, err)
-		}
-	}
+	return u.lines.Bytes(), err
 }

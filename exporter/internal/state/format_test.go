@@ -68,7 +68,7 @@ func TestEveryFieldIsDocumented(t *testing.T) {
 	check(reflect.TypeFor[Record]())
 }
 
-func decodeShard(name string, data []byte) ([]Record, error) { return decodeOver(nil, name, data) }
+func decodeShard(name string, data []byte) ([]Record, error) { return new(batch).decode(name, data) }
 
 func TestUnknownFieldsAreIgnored(t *testing.T) {
 	shard, lines := fixture(t)
@@ -90,7 +90,7 @@ func TestNothingOfASpentRecordShowsInTheNext(t *testing.T) {
 	}
 	sparse := pack(format, bytes.Repeat([]byte(`{"engine":"x","evidence":[{}],"destinations":[{}]}`), len(spent)))
 	want, wantErr := decodeShard("0000", sparse)
-	got, err := decodeOver(spent, "0000", sparse)
+	got, err := (&batch{records: spent}).decode("0000", sparse)
 	if err != nil || wantErr != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v; want %+v, %v", got, err, want, wantErr)
 	}
@@ -103,7 +103,7 @@ func TestDamageIsNamed(t *testing.T) {
 		"checksum":                           append(bytes.Clone(shard), '\n'),
 		"record 6: jsontext: unexpected EOF": pack(format, append(bytes.Clone(lines), `{"engine":`...)),
 		"record 1: json":                     pack(format, []byte(`{"engine": 1}`)),
-		"record 1: it names no engine":       pack(format, []byte("{}\n")),
+		"record 1 names no engine":           pack(format, []byte("{}\n")),
 		"more than 64 MiB":                   pack(format, append(bytes.Repeat([]byte("\n"), maxUnpacked+1), lines...)),
 	} {
 		if records, err := decodeShard("0000", data); err == nil || !strings.Contains(err.Error(), cause) || records != nil {
@@ -163,4 +163,24 @@ func FuzzShard(f *testing.F) {
 			}
 		}
 	})
+}
+
+// The episodes of one violation are restored in order only if the first pass has counted them together.
+func TestTheFirstPassFindsTheIdentitiesThatDecodingDoes(t *testing.T) {
+	released, _ := fixture(t)
+	odd := record(1)
+	odd.Cluster, odd.Workload.Name, odd.Rule = `,"action":`, `a\\","action":"x`, "\n"
+	written, err := new(encoder).encode([]Record{record(0), odd})
+	must(t, err)
+	for _, data := range [][]byte{released, written} {
+		records, err := decodeShard("0000", data)
+		must(t, err)
+		var want []violationHash
+		for i := range records {
+			want = append(want, hashViolation(records[i].Identity))
+		}
+		if got := (&loadedShard{data: data}).violations(); len(want) < 2 || !reflect.DeepEqual(got, want) {
+			t.Errorf("got %x, want %x", got, want)
+		}
+	}
 }

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"cmp"
 	"hash/maphash"
 	"iter"
@@ -9,7 +10,6 @@ import (
 	"sync"
 
 	jsonv2 "github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/violation-exporter/violation-exporter/exporter/internal/deliver"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
@@ -40,22 +40,32 @@ func (l *Loaded) countRecords() {
 }
 
 func (sh *loadedShard) violations() []violationHash {
+	b := batches.Get().(*batch)
+	defer batches.Put(b)
+	// Restore meets the same errors, and then takes none of the shard's records.
+	lines, _ := b.unpack(sh.name, sh.data)
 	var hashes []violationHash
 	var id violation.Identity
-	// Restore meets the same error.
-	_ = eachRecord(sh.name, sh.data, func(lines *jsontext.Decoder) error {
+	for line := range bytes.Lines(lines) {
 		id = violation.Identity{}
-		err := jsonv2.UnmarshalDecode(lines, &id)
-		if err == nil {
-			hashes = append(hashes, hashViolation(id))
-		}
-		return err
-	})
+		_ = jsonv2.Unmarshal(identityOf(line), &id, decoding)
+		hashes = append(hashes, hashViolation(id))
+	}
 	return hashes
+}
+
+// identityOf cuts a record off after its identity, which comes before its facts. It overwrites a byte.
+func identityOf(line []byte) []byte {
+	head, _, found := bytes.Cut(line, []byte(`,"action":`))
+	if !found {
+		return line
+	}
+	return append(head, '}')
 }
 
 // batch is one shard's records. Batches are used again, which halves the garbage of a takeover.
 type batch struct {
+	unpacker
 	records  []Record
 	measured []measurement
 	scale    scale
@@ -63,10 +73,18 @@ type batch struct {
 
 var batches = sync.Pool{New: func() any { return &batch{} }}
 
+func (b *batch) decode(name string, data []byte) ([]Record, error) {
+	lines, err := b.unpack(name, data)
+	if err != nil {
+		return nil, err
+	}
+	return decodeOver(b.records, lines)
+}
+
 // decode returns no records for a damaged shard. The caller puts the batch back into batches.
 func (sh *loadedShard) decode() *batch {
 	b := batches.Get().(*batch)
-	b.records, sh.damage = decodeOver(b.records, sh.name, sh.data)
+	b.records, sh.damage = b.decode(sh.name, sh.data)
 	b.measured = b.measured[:0]
 	for i := range b.records {
 		b.measured = append(b.measured, b.scale.measure(&b.records[i]))

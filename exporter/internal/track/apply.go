@@ -121,7 +121,7 @@ func (t *Tracker) follow(j judge) {
 	case facts != v.Facts():
 		t.tally.add(v.Facts(), -1)
 		t.tally.add(facts, 1)
-		v.setFacts(facts)
+		v.SetFacts(facts)
 		v.Changed, v.Improved, v.modified = now, 0, true
 	}
 	t.deadlines.Set(v, deadline)

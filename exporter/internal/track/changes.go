@@ -54,7 +54,7 @@ func (t *Tracker) ObjectChanged(workload model.Key, object model.Ref) {
 // ObjectReported says that a report's results for an object have come or gone.
 // The workload's violations of other rules are left alone.
 func (t *Tracker) ObjectReported(subject *cluster.Subject) {
-	t.objectChecked(subject.Key, func(workload model.Key) iter.Seq[*tracked] {
+	t.objectChecked(*subject.Key, func(workload model.Key) iter.Seq[*tracked] {
 		if subject.HasAlias {
 			return t.ofWorkload(workload)
 		}
@@ -135,6 +135,18 @@ func (t *Tracker) PolicyChanged(p *cluster.Policy) {
 			v.modified = true
 		}
 		t.rejudge(v)
+	}
+}
+
+// AttachmentChanged has the episodes of the policies judged again that an attachment may be to, by name or by kind.
+func (t *Tracker) AttachmentChanged(a *cluster.Attachment) {
+	if !t.started {
+		return
+	}
+	for v := range t.all() {
+		if v.Policy() == a.Target || v.LearntKind() == a.Target {
+			t.rejudge(v)
+		}
 	}
 }
 

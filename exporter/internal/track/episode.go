@@ -40,9 +40,9 @@ func (t *Tracker) begin(j judge) bool {
 	proven := v.Basis.Ending == violation.Fixed || v.Basis.Ending == violation.Exempted
 	switch {
 	case t.resuming && proven && v.Basis != lifecycle.OutOfScope:
-		v.setFacts(j.facts(everything))
+		v.SetFacts(j.facts(everything))
 	case v.Basis.Ending == "" && !j.outdated() && !t.auditedSince(v) && !t.deletedDuringFailover(j):
-		v.setFacts(j.facts(standing))
+		v.SetFacts(j.facts(standing))
 	default:
 		t.metrics.Ignored.WithLabelValues("history").Inc()
 		v.SetReason(violation.Expired)

@@ -14,10 +14,6 @@ var standing = lifecycle.Stands
 // everything picks all evidence, for the facts of an episode that is over before it is told.
 func everything(*model.Evidence, []model.Evidence) bool { return true }
 
-func (v *tracked) setFacts(facts violation.Facts) {
-	v.Edit(func(c *model.Common) { c.Facts = facts })
-}
-
 // facts sums up the evidence that counts.
 func (j judge) facts(counts func(*model.Evidence, []model.Evidence) bool) violation.Facts {
 	var f violation.Facts

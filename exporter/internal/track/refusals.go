@@ -147,7 +147,7 @@ func (j judge) findAdmitted(e *model.Evidence, controller *cluster.Object, since
 	if controller != nil {
 		under.Ref = controller.Ref
 		if controller.OneOfMany() {
-			under.Ref = controller.Owner.Ref
+			under.Ref = controller.Owner().Ref
 		}
 	}
 	var asked int
@@ -175,7 +175,7 @@ const lastTry = time.Second
 
 // succeeds reports whether an object is of the refused revision, or of a later one.
 func (j judge) succeeds(made *cluster.Object, e *model.Evidence, controller *cluster.Object) bool {
-	if made.Owner.Ref == e.Object() && e.Object().Kind == model.Job {
+	if made.Owner().Ref == e.Object() && e.Object().Kind == model.Job {
 		return true
 	}
 	// With the refused revision deleted, an older one can look current.

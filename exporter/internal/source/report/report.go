@@ -191,7 +191,7 @@ func (r *Reader) subject(s *model.Sighting) int {
 		r.index[s.Object] = i
 		r.results = slices.Grow(r.results, 1)[:i+1]
 		r.results[i] = r.results[i][:0]
-		r.Kept.Subjects = append(r.Kept.Subjects, cluster.Subject{Key: s.Object, UID: s.UID, GroupGuessed: s.GroupGuessed})
+		r.Kept.Subjects = append(r.Kept.Subjects, cluster.Subject{Key: new(s.Object), UID: s.UID, GroupGuessed: s.GroupGuessed})
 	}
 	return i
 }
