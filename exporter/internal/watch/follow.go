@@ -12,6 +12,7 @@ import (
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/watch"
 
+	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/wire"
 )
@@ -65,6 +66,9 @@ func (i *informer) watch(ctx context.Context) error {
 
 // readEvents returns nil when the connection ends, however it does.
 func (i *informer) readEvents(body io.Reader) error {
+	if i.Role == decode.Events {
+		body = gathering{body}
+	}
 	events := wire.NewWatch(body)
 	for {
 		change, object, err := events.Next()
