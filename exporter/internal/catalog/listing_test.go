@@ -3,6 +3,7 @@ package catalog
 import (
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/violation-exporter/violation-exporter/exporter/internal/decode"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/model"
 	"github.com/violation-exporter/violation-exporter/exporter/internal/source/report"
+	"github.com/violation-exporter/violation-exporter/exporter/internal/wire"
 	"github.com/violation-exporter/violation-exporter/exporter/violation"
 )
 
@@ -189,6 +191,25 @@ func TestReports(t *testing.T) {
 			got := strings.ReplaceAll(strings.Join(withError(lines(read.Findings), err), "\n"), " "+family[1]+"/", " KIND/")
 			if diff := cmp.Diff(strings.Join(c.want, "\n"), got); diff != "" {
 				t.Errorf("%s, in %s: %s", c.name, family[0], diff)
+			}
+		}
+	}
+}
+
+func TestAReportIsDecodedAlikeAfterAnyOther(t *testing.T) {
+	kind := kindNamed(t, reports, "PolicyReport")
+	for _, first := range reportCases {
+		for _, second := range reportCases {
+			list := fmt.Sprintf(`{"items": [%s, %s]}`, toJSON(t, first.body), toJSON(t, second.body))
+			decoder := decode.Reader{Kind: kind}
+			var got runtime.Object
+			var decodeErr error
+			_, err := wire.ReadList(strings.NewReader(list), func(raw *wire.Object) { got, decodeErr = decoder.Read(raw) })
+			if err != nil || decodeErr != nil {
+				t.Fatal(err, decodeErr)
+			}
+			if _, want := load(t, reports, "PolicyReport", second.body); !reflect.DeepEqual(got, want) {
+				t.Errorf("%s, after %s: got %+v, want %+v", second.name, first.name, got, want)
 			}
 		}
 	}

@@ -31,7 +31,7 @@ const everyField = `{
 }`
 
 // overTheWire returns an object as a Reader has it from a protobuf watch.
-func overTheWire(t *testing.T, kind Kind, object runtime.Object) runtime.Object {
+func overTheWire(t *testing.T, reader *Reader, object runtime.Object) runtime.Object {
 	t.Helper()
 	raw, err := runtime.Encode(protobuf.NewSerializer(nil, nil), object)
 	if err != nil {
@@ -49,7 +49,7 @@ func overTheWire(t *testing.T, kind Kind, object runtime.Object) runtime.Object 
 	if err != nil {
 		t.Fatal(err)
 	}
-	read, err := (&Reader{Kind: kind}).Read(sent)
+	read, err := reader.Read(sent)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -67,7 +67,7 @@ func TestFieldsThatAreLeftOutChangeNothingThatIsKept(t *testing.T) {
 			if owner != "" {
 				Meta(whole).OwnerReferences = []metav1.OwnerReference{{Kind: owner, Name: "owner", UID: "2", Controller: new(true)}}
 			}
-			read := overTheWire(t, kind, whole)
+			read := overTheWire(t, &Reader{Kind: kind}, whole)
 			if managers := Meta(read).ManagedFields; len(managers) > 0 && managers[0].FieldsV1 != nil {
 				t.Errorf("%s under %q: the list of managed fields was decoded", kind.Name, owner)
 			}
@@ -82,5 +82,18 @@ func TestFieldsThatAreLeftOutChangeNothingThatIsKept(t *testing.T) {
 				t.Errorf("%s under %q: got %+v, want %+v", kind.Name, owner, got, want)
 			}
 		}
+	}
+}
+
+func TestNothingOfOneEventShowsInTheNext(t *testing.T) {
+	reader := &Reader{Kind: NewKind(Events, "", "Event", "events", New[corev1.Event])}
+	overTheWire(t, reader, &corev1.Event{
+		ObjectMeta: metav1.ObjectMeta{Name: "first", Annotations: map[string]string{"resource_namespace": "shop"}},
+		Related:    &corev1.ObjectReference{Name: "api"},
+		Series:     &corev1.EventSeries{Count: 7},
+	})
+	want := &corev1.Event{ObjectMeta: metav1.ObjectMeta{Name: "second"}}
+	if got := overTheWire(t, reader, want); !equality.Semantic.DeepEqual(want, got) {
+		t.Error(cmp.Diff(want, got))
 	}
 }
