@@ -23,9 +23,9 @@ import (
 	"github.com/violation-exporter/violation-exporter/exporter"
 )
 
-// gcPercent is a quarter of Go's default headroom. Most of the heap is long-lived,
-// and little garbage is made beside it, so this costs little time.
-const gcPercent = 25
+// gcPercent is far below Go's default of 100. Most of the heap is long-lived, and
+// little garbage is made beside it. Below this, a takeover grows markedly slower.
+const gcPercent = 15
 
 func newRunCommand() *cobra.Command {
 	cmd := &cobra.Command{
