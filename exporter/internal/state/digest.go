@@ -4,6 +4,7 @@ import (
 	"hash/maphash"
 	"math/bits"
 	"reflect"
+	"slices"
 )
 
 // measurement is a digest of what is steady in a record, and about how many bytes of
@@ -15,9 +16,9 @@ type measurement struct{ digest, weight uint32 }
 type scale struct{ steady Record }
 
 func (s *scale) measure(record *Record) measurement {
-	evidence := append(s.steady.Evidence[:0], record.Evidence...)
+	room := s.steady.Evidence[:0]
 	s.steady = *record
-	s.steady.Evidence = evidence
+	s.steady.Evidence = slices.AppendSeq(room, slices.Values(record.Evidence))
 	s.steady.steady()
 
 	m := measurer{weight: len(record.Message)}
