@@ -4,7 +4,6 @@ import (
 	"hash/maphash"
 	"math/bits"
 	"reflect"
-	"slices"
 )
 
 // measurement is a digest of what is steady in a record, and about how many bytes of
@@ -16,9 +15,10 @@ type measurement struct{ digest, weight uint32 }
 type scale struct{ steady Record }
 
 func (s *scale) measure(record *Record) measurement {
-	room := s.steady.Evidence[:0]
+	evidence := s.steady.Evidence[:0]
+	evidence = append(evidence, record.Evidence...)
 	s.steady = *record
-	s.steady.Evidence = slices.AppendSeq(room, slices.Values(record.Evidence))
+	s.steady.Evidence = evidence
 	s.steady.steady()
 
 	m := measurer{weight: len(record.Message)}
