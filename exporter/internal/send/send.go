@@ -4,6 +4,7 @@ package send
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"reflect"
@@ -16,6 +17,11 @@ import (
 	"github.com/violation-exporter/violation-exporter/exporter/internal/schedule"
 	"github.com/violation-exporter/violation-exporter/sinks"
 )
+
+// askAgainAfter is how long a worker that may not send waits before it asks again.
+const askAgainAfter = 100 * time.Millisecond
+
+var errNotAllowed = errors.New("this replica does not hold the Lease")
 
 // Opener builds a receiver's sink.
 type Opener func(config.Receiver) (sinks.Sink, error)
@@ -133,16 +139,13 @@ func (w *Workers) work(ctx context.Context, me *worker, sink sinks.Sink) {
 			draining = true
 		default:
 		}
-		next := schedule.At(time.Now().Add(100 * time.Millisecond))
+		next := schedule.At(time.Now().Add(askAgainAfter))
 		if w.allowed() {
 			var batch *deliver.Batch
 			batch, next = w.pipeline.Take(me.receiver)
 			if batch != nil {
 				replace()
-				sendCtx, cancel := context.WithTimeout(ctx, batch.Timeout)
-				results := sink.Send(sendCtx, batch.Target, batch.Messages)
-				cancel()
-				w.pipeline.Done(batch, results)
+				w.pipeline.Done(batch, w.send(ctx, sink, batch))
 				continue
 			}
 		}
@@ -161,6 +164,17 @@ func (w *Workers) work(ctx context.Context, me *worker, sink sinks.Sink) {
 		case <-due:
 		}
 	}
+}
+
+// send hands a batch to the sink, or gives it back for later if the Lease is gone.
+// Taking the batch and closing an old sink can each last long enough to lose it.
+func (w *Workers) send(ctx context.Context, sink sinks.Sink, batch *deliver.Batch) []sinks.Result {
+	if !w.allowed() {
+		return sinks.All(len(batch.Messages), &sinks.Error{Class: sinks.Later, Wait: askAgainAfter, Err: errNotAllowed})
+	}
+	ctx, cancel := context.WithTimeout(ctx, batch.Timeout)
+	defer cancel()
+	return sink.Send(ctx, batch.Target, batch.Messages)
 }
 
 func (w *Workers) close(sink sinks.Sink) {

@@ -30,7 +30,9 @@ import (
 type sink struct {
 	mu sync.Mutex
 	// fault, if set, fails each send, and may block first.
-	fault            func(context.Context) error
+	fault func(context.Context) error
+	// closing is how long Close takes.
+	closing          time.Duration
 	taken            []string
 	attempts, closes int
 }
@@ -52,6 +54,7 @@ func (s *sink) Send(ctx context.Context, _ string, batch []sinks.Message) []sink
 }
 
 func (s *sink) Close() error {
+	time.Sleep(s.closing)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.closes++
@@ -74,10 +77,11 @@ func down(context.Context) error { return errors.New("connection refused") }
 // rig is the workers of one term, on a real pipeline.
 type rig struct {
 	*send.Workers
-	t       *testing.T
-	events  *pipeline.Feed
-	abort   context.CancelFunc
-	deposed atomic.Bool
+	t        *testing.T
+	pipeline *pipeline.Pipeline
+	events   *pipeline.Feed
+	abort    context.CancelFunc
+	deposed  atomic.Bool
 	// opened has each receiver's sinks, oldest first.
 	opened map[string][]*sink
 }
@@ -108,12 +112,13 @@ func run(t *testing.T, test func(r *rig, a, b *sink)) {
 		}
 		ctx, abort := context.WithCancel(t.Context())
 		defer abort()
-		r := &rig{t: t, abort: abort, opened: map[string][]*sink{}}
+		r := &rig{t: t, pipeline: p, abort: abort, opened: map[string][]*sink{}}
 		r.Workers = send.New(ctx, p, r.open, func() bool { return !r.deposed.Load() }, log)
 		r.configure(cfg)
 		kinds := decode.BuiltIn()
 		r.events = p.Feed(kinds[slices.IndexFunc(kinds, func(kind decode.Kind) bool { return kind.Role == decode.Events })])
 		p.Start()
+		synctest.Wait()
 		test(r, r.opened["a"][0], r.opened["b"][0])
 	})
 }
@@ -179,6 +184,23 @@ func TestNothingIsSentWithoutTheLease(t *testing.T) {
 		r.deposed.Store(false)
 		time.Sleep(time.Second)
 		r.expect(a, 0, "x")
+	})
+}
+
+func TestABatchThatWasTakenIsNotSentOnceTheLeaseIsLost(t *testing.T) {
+	run(t, func(r *rig, a, _ *sink) {
+		// The worker takes its batch, and is then held up by closing the old sink.
+		a.closing = 10 * time.Second
+		r.configure(receivers(r.t, "a", "other", "b", "two"))
+		r.refuse("x")
+		r.deposed.Store(true)
+		time.Sleep(time.Minute)
+		r.expect(a, 1)
+		r.expect(r.opened["a"][1], 0)
+		r.deposed.Store(false)
+		r.pipeline.Tick()
+		time.Sleep(time.Second)
+		r.expect(r.opened["a"][1], 0, "x")
 	})
 }
 
